@@ -1,0 +1,44 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Env is a session's environment. It is shared, so nobody changes it.
+type Env map[string]string
+
+// ProcessEnv returns this process's environment.
+func ProcessEnv() Env {
+	env := Env{}
+	for _, pair := range os.Environ() {
+		if name, value, ok := strings.Cut(pair, "="); ok && name != "" {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// List returns NAME=VALUE pairs in the names' order. It is never nil, which
+// would make a child process inherit this one's variables.
+func (e Env) List() []string {
+	pairs := make([]string, 0, len(e))
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		pairs = append(pairs, name+"="+e[name])
+	}
+	return pairs
+}
+
+// Abs resolves a path as a user writes it: "~" is the home folder, and a relative path starts at dir.
+func (e Env) Abs(dir, path string) string {
+	if home := e["HOME"]; home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,55 @@
+// Package config resolves the agent folders, their files and the environment into values.
+//
+// A file gives the same values however an editor saved it, and a fault in one
+// is reported with its path and line.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/tidwall/jsonc"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"primed/schema"
+)
+
+// DecodeText turns a file's bytes into UTF-8, obeying and removing a byte order mark.
+func DecodeText(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
+}
+
+// ReadText reads a text file through [DecodeText].
+func ReadText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return DecodeText(data)
+}
+
+// ReadJSON decodes a JSON file, which may have comments and trailing commas, over v.
+// A file that is missing or blank leaves v as it was.
+func ReadJSON(path string, v any) error {
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return schema.Invalid.Errorf("%w", err)
+	}
+	text = jsonc.ToJSON(text) // blanks out the extras, so offsets still hold
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil
+	}
+	if err := schema.Unmarshal(text, v); err != nil {
+		offset, cause := schema.Explain(err)
+		line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
+		return schema.Invalid.Errorf("%s:%d: %s", path, line, cause)
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Kind is the class of an [Error]. Clients read it from an RPC error's data.kind.
+type Kind string
+
+// The kinds of error.
+const (
+	Invalid   Kind = "invalid" // a bad parameter, flag or setting
+	NotFound  Kind = "not_found"
+	Busy      Kind = "busy"
+	InUse     Kind = "in_use"
+	Untrusted Kind = "untrusted"
+	Limit     Kind = "limit"
+	Storage   Kind = "storage"
+	Model     Kind = "model"
+	Extension Kind = "extension"
+)
+
+// Code returns the kind's JSON-RPC error code.
+func (k Kind) Code() int64 {
+	switch k {
+	case Invalid:
+		return -32602
+	case NotFound:
+		return -32001
+	case Busy:
+		return -32002
+	case InUse:
+		return -32003
+	case Untrusted:
+		return -32004
+	case Limit:
+		return -32005
+	case Storage:
+		return -32006
+	case Model:
+		return -32007
+	case Extension:
+		return -32008
+	}
+	return -32603
+}
+
+// Errorf returns an error of this kind, formatted as by [fmt.Errorf].
+func (k Kind) Errorf(format string, args ...any) error {
+	return &Error{Kind: k, Err: fmt.Errorf(format, args...)}
+}
+
+// An Error is a failure that a client can act on.
+type Error struct {
+	Kind Kind
+	Err  error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// KindOf returns the kind of the outermost [Error] in err, or "" if it has none.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}

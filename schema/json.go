@@ -1,0 +1,47 @@
+// Package schema holds the data that crosses primed's boundaries: messages,
+// journal entries, events, method parameters and errors. It also checks JSON
+// against a JSON Schema.
+//
+// Everything that [Marshal] writes is one line of valid UTF-8, whatever the
+// strings in it held.
+package schema
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// JSON is one encoded JSON value. It keeps the order of an object's members.
+type JSON = jsontext.Value
+
+const (
+	// MaxMessageBytes is the limit on one RPC message, piped input or attached file.
+	MaxMessageBytes = 64 << 20
+	// MaxDepth is the limit on how deeply JSON from outside may nest.
+	MaxDepth = 1000
+)
+
+// tolerant accepts what JavaScript's JSON.stringify and JSON.parse do. Broken
+// UTF-8 and lone surrogates become U+FFFD.
+var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+var writing = json.JoinOptions(tolerant, jsontext.EscapeForJS(true), json.Deterministic(true))
+
+// Marshal encodes v. Equal values give equal bytes.
+func Marshal(v any) (JSON, error) {
+	return json.Marshal(v, writing)
+}
+
+// MustMarshal encodes a value that holds no unchecked [JSON] and no NaN, and so cannot fail.
+func MustMarshal(v any) JSON {
+	data, err := Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// Unmarshal decodes data into v. Names match by case, and unknown ones are ignored.
+func Unmarshal(data []byte, v any) error {
+	return json.Unmarshal(data, v, tolerant)
+}

@@ -1,0 +1,187 @@
+package schema
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Roles of a [Message].
+const (
+	RoleUser       = "user"
+	RoleAssistant  = "assistant"
+	RoleToolResult = "toolResult"
+	RoleCustom     = "custom"
+)
+
+// Reasons why an assistant's [Message] ended.
+const (
+	StopDone    = "stop"
+	StopToolUse = "toolUse"
+	StopLength  = "length"
+	StopError   = "error"
+	StopAborted = "aborted"
+)
+
+// A Message is one step of a conversation, in pi's shape. Once stored it is
+// never changed, so its address identifies its content.
+type Message struct {
+	Role    string  `json:"role"`
+	Content Content `json:"content"`
+
+	// An assistant's message.
+	API           string `json:"api,omitzero"`
+	Provider      string `json:"provider,omitzero"`
+	Model         string `json:"model,omitzero"`
+	ResponseModel string `json:"responseModel,omitzero"`
+	Usage         *Usage `json:"usage,omitzero"`
+	StopReason    string `json:"stopReason,omitzero"`
+	ErrorMessage  string `json:"errorMessage,omitzero"`
+
+	// A tool's result.
+	ToolCallID string `json:"toolCallId,omitzero"`
+	ToolName   string `json:"toolName,omitzero"`
+	Details    JSON   `json:"details,omitzero"`
+	IsError    *bool  `json:"isError,omitzero"`
+
+	// A custom message.
+	CustomType string `json:"customType,omitzero"`
+	Display    *bool  `json:"display,omitzero"`
+
+	// Timestamp is in milliseconds since 1970.
+	Timestamp int64 `json:"timestamp"`
+}
+
+// Failed reports whether m is a tool result that is an error.
+func (m *Message) Failed() bool { return m.IsError != nil && *m.IsError }
+
+// Calls returns the tool calls in m, in the model's order.
+func (m *Message) Calls() []Block {
+	var calls []Block
+	for _, block := range m.Content {
+		if block.Type == BlockToolCall {
+			calls = append(calls, block)
+		}
+	}
+	return calls
+}
+
+// Types of a [Block].
+const (
+	BlockText     = "text"
+	BlockThinking = "thinking"
+	BlockImage    = "image"
+	BlockToolCall = "toolCall"
+)
+
+// A Block is one part of a message. Type says which fields apply.
+type Block struct {
+	Type string `json:"type"`
+
+	Text          string `json:"text,omitzero"`
+	TextSignature string `json:"textSignature,omitzero"`
+
+	Thinking          string `json:"thinking,omitzero"`
+	ThinkingSignature string `json:"thinkingSignature,omitzero"`
+	Redacted          bool   `json:"redacted,omitzero"`
+
+	// Data is an image in base64.
+	Data     string `json:"data,omitzero"`
+	MimeType string `json:"mimeType,omitzero"`
+
+	ID   string `json:"id,omitzero"`
+	Name string `json:"name,omitzero"`
+	// Arguments is always an object. If the model sent anything else, it is
+	// empty and ArgumentsError says what was wrong.
+	Arguments        JSON   `json:"arguments,omitzero"`
+	ArgumentsError   string `json:"argumentsError,omitzero"`
+	ThoughtSignature string `json:"thoughtSignature,omitzero"`
+}
+
+// MarshalJSONTo writes the text of a text or thinking block even if it is empty, as readers expect.
+func (b Block) MarshalJSONTo(enc *jsontext.Encoder) error {
+	type fields Block
+	switch {
+	case b.Type == BlockText && b.Text == "":
+		return json.MarshalEncode(enc, &struct {
+			fields
+			Text string `json:"text"`
+		}{fields: fields(b)})
+	case b.Type == BlockThinking && b.Thinking == "":
+		return json.MarshalEncode(enc, &struct {
+			fields
+			Thinking string `json:"thinking"`
+		}{fields: fields(b)})
+	}
+	return json.MarshalEncode(enc, (*fields)(&b))
+}
+
+// Content is a message's blocks. A bare string decodes as one text block.
+type Content []Block
+
+// Text returns content of one text block.
+func Text(text string) Content { return Content{{Type: BlockText, Text: text}} }
+
+// Text joins the text blocks.
+func (c Content) Text() string {
+	var parts []string
+	for _, block := range c {
+		if block.Type == BlockText {
+			parts = append(parts, block.Text)
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// UnmarshalJSONFrom reads a string or an array of blocks.
+func (c *Content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() != '"' {
+		return json.UnmarshalDecode(dec, (*[]Block)(c))
+	}
+	token, err := dec.ReadToken()
+	if err == nil {
+		*c = Text(token.String())
+	}
+	return err
+}
+
+// Usage is what one reply consumed. Input excludes the cached tokens.
+type Usage struct {
+	Input       int64 `json:"input"`
+	Output      int64 `json:"output"`
+	CacheRead   int64 `json:"cacheRead"`
+	CacheWrite  int64 `json:"cacheWrite"`
+	TotalTokens int64 `json:"totalTokens"`
+	Cost        Cost  `json:"cost"`
+}
+
+// Cost is the price of a [Usage] in US dollars.
+type Cost struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead"`
+	CacheWrite float64 `json:"cacheWrite"`
+	Total      float64 `json:"total"`
+}
+
+// Totals is the usage of a run or a session.
+type Totals struct {
+	Input      int64   `json:"input"`
+	Output     int64   `json:"output"`
+	CacheRead  int64   `json:"cacheRead"`
+	CacheWrite int64   `json:"cacheWrite"`
+	Cost       float64 `json:"cost"`
+}
+
+// Add counts usage, which may be nil.
+func (t *Totals) Add(usage *Usage) {
+	if usage == nil {
+		return
+	}
+	t.Input += usage.Input
+	t.Output += usage.Output
+	t.CacheRead += usage.CacheRead
+	t.CacheWrite += usage.CacheWrite
+	t.Cost += usage.Cost.Total
+}

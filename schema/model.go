@@ -1,0 +1,59 @@
+package schema
+
+// A Request asks a model for one reply.
+type Request struct {
+	System string
+	// Messages has only the roles user, assistant and toolResult. Each call is
+	// answered by one result, directly after its message and in the calls' order.
+	Messages []*Message
+	Tools    []ToolSpec
+	// Thinking is one of [ThinkingLevels], or empty for the model's default.
+	Thinking string
+	// MaxTokens lowers the model's output limit, if it is not zero.
+	MaxTokens int64
+	// SessionID lets a provider route a session's requests to one cache.
+	SessionID string
+}
+
+// ThinkingLevels lists how hard a model can be asked to think, least first.
+func ThinkingLevels() []string {
+	return []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
+}
+
+// ModelInfo describes a model.
+type ModelInfo struct {
+	Provider string `json:"provider"`
+	ID       string `json:"id"`
+	API      string `json:"api"`
+	// ContextWindow is zero for a model that has no limit.
+	ContextWindow int64 `json:"contextWindow"`
+	MaxTokens     int64 `json:"maxTokens"`
+	Reasoning     bool  `json:"reasoning"`
+	Images        bool  `json:"images"`
+}
+
+// Name returns PROVIDER/ID.
+func (m ModelInfo) Name() string { return m.Provider + "/" + m.ID }
+
+// Kinds of a [Delta].
+const (
+	DeltaText     = "text"
+	DeltaThinking = "thinking"
+	DeltaToolArgs = "tool_args"
+)
+
+// A Delta is the next piece of a reply.
+type Delta struct {
+	Kind string `json:"kind"`
+	// Index is the block's position in the finished message.
+	Index int    `json:"index"`
+	Delta string `json:"delta"`
+}
+
+// A Retry says that a request failed and will be sent again. The failed attempt's deltas are void.
+type Retry struct {
+	// Attempt counts retries from 1.
+	Attempt int    `json:"attempt"`
+	DelayMs int64  `json:"delayMs"`
+	Cause   string `json:"cause"`
+}

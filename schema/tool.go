@@ -1,0 +1,33 @@
+package schema
+
+// A ToolSpec is what a model is told about a tool.
+type ToolSpec struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is a JSON Schema for an object.
+	Parameters JSON `json:"parameters"`
+}
+
+// ToolInfo is what a client is told about a tool.
+type ToolInfo struct {
+	ToolSpec
+	Label string `json:"label"`
+	// Source is "builtin", or the path of the extension that registered the tool.
+	Source string `json:"source"`
+	// ReplaySafe says that a call cut off by a crash may run again.
+	ReplaySafe bool `json:"replaySafe"`
+}
+
+// A ToolResult is how a call ended. The model reads Content; clients also get Details.
+type ToolResult struct {
+	Content Content `json:"content"`
+	Details JSON    `json:"details"`
+	IsError bool    `json:"isError"`
+	// Terminate ends the run without another request, if every result of the round says so.
+	Terminate bool `json:"terminate,omitzero"`
+}
+
+// ToolError returns an error result with this text.
+func ToolError(text string) ToolResult {
+	return ToolResult{Content: Text(text), IsError: true}
+}
