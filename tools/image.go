@@ -1,0 +1,125 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/base64"
+	"image"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"net/http"
+	"strings"
+
+	"golang.org/x/image/draw"
+	"golang.org/x/image/webp"
+
+	"primed/schema"
+)
+
+const (
+	// maxImageSide and maxImageData, which counts base64, are within what every model API takes in a request with many images.
+	maxImageSide = 2000
+	maxImageData = 4_500_000
+	// maxImagePixels bounds the memory of decoding.
+	maxImagePixels = 64_000_000
+)
+
+type imageFormat struct {
+	config func(io.Reader) (image.Config, error)
+	decode func(io.Reader) (image.Image, error)
+}
+
+func sniffImage(data []byte) (mediaType string, format *imageFormat) {
+	switch mediaType = http.DetectContentType(data); mediaType {
+	case "image/png":
+		return mediaType, &imageFormat{png.DecodeConfig, png.Decode}
+	case "image/jpeg":
+		return mediaType, &imageFormat{jpeg.DecodeConfig, jpeg.Decode}
+	case "image/gif":
+		return mediaType, &imageFormat{gif.DecodeConfig, gif.Decode}
+	case "image/webp":
+		return mediaType, &imageFormat{webp.DecodeConfig, webp.Decode}
+	}
+	return mediaType, nil
+}
+
+// IsImage reports whether a file that starts with head claims to be a PNG, JPEG, GIF or WebP image.
+func IsImage(head []byte) bool {
+	_, format := sniffImage(head)
+	return format != nil
+}
+
+// CheckImage returns an image block in a form that model APIs take, as by [NewImage].
+func CheckImage(b schema.Block) (schema.Block, error) {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(b.Data, "=\r\n"))
+	if err != nil {
+		return schema.Block{}, schema.Invalid.Errorf("the image's data is not base64: %w", err)
+	}
+	return NewImage(data)
+}
+
+// NewImage returns a block for an image file's bytes. They decide the media
+// type, must decode in full, and are scaled down if they are over the APIs' limits.
+func NewImage(data []byte) (schema.Block, error) {
+	mediaType, format := sniffImage(data)
+	if format == nil {
+		return schema.Block{}, schema.Invalid.Errorf("the image's data is not PNG, JPEG, GIF or WebP, but %s", mediaType)
+	}
+	size, err := format.config(bytes.NewReader(data))
+	if pixels := int64(size.Width) * int64(size.Height); err == nil && (pixels < 1 || pixels > maxImagePixels) {
+		return schema.Block{}, schema.Limit.Errorf("the image has %dx%d pixels; it must have from 1 to %d million", size.Width, size.Height, maxImagePixels/1_000_000)
+	}
+	var picture image.Image
+	if err == nil {
+		picture, err = format.decode(bytes.NewReader(data))
+	}
+	if err != nil {
+		return schema.Block{}, schema.Invalid.Errorf("the image cannot be decoded as %s: %w", mediaType, err)
+	}
+	if max(size.Width, size.Height) > maxImageSide || !fits(data) {
+		if mediaType, data, err = shrink(picture, mediaType != "image/jpeg"); err != nil {
+			return schema.Block{}, schema.Invalid.Errorf("the image cannot be scaled down: %w", err)
+		}
+	}
+	return schema.Block{Type: schema.BlockImage, MimeType: mediaType, Data: base64.StdEncoding.EncodeToString(data)}, nil
+}
+
+func fits(data []byte) bool { return base64.StdEncoding.EncodedLen(len(data)) <= maxImageData }
+
+// shrink encodes picture within the limits. PNG keeps the text of a screenshot sharp, where it is small enough.
+func shrink(picture image.Image, preferPNG bool) (mediaType string, data []byte, err error) {
+	for side := maxImageSide; ; side = side * 3 / 4 {
+		scaled := scale(picture, side)
+		var out bytes.Buffer
+		if preferPNG {
+			encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+			if err := encoder.Encode(&out, scaled); err != nil || fits(out.Bytes()) {
+				return "image/png", out.Bytes(), err
+			}
+			out.Reset()
+		}
+		opaque := image.NewRGBA(scaled.Rect)
+		draw.Draw(opaque, opaque.Rect, image.White, image.Point{}, draw.Src)
+		draw.Draw(opaque, opaque.Rect, scaled, image.Point{}, draw.Over)
+		if err := jpeg.Encode(&out, opaque, &jpeg.Options{Quality: 85}); err != nil || fits(out.Bytes()) {
+			return "image/jpeg", out.Bytes(), err
+		}
+	}
+}
+
+// scale fits picture into a square, and never enlarges it.
+func scale(picture image.Image, side int) *image.RGBA {
+	for {
+		from := picture.Bounds()
+		longest := max(from.Dx(), from.Dy())
+		// ApproxBiLinear samples 2x2 pixels, so it skips none if a step at most halves. The exact kernels need 32 bytes a pixel.
+		next := min(longest, max(side, longest/2))
+		scaled := image.NewRGBA(image.Rect(0, 0, max(1, from.Dx()*next/longest), max(1, from.Dy()*next/longest)))
+		draw.ApproxBiLinear.Scale(scaled, scaled.Rect, picture, from, draw.Src, nil)
+		if next <= side {
+			return scaled
+		}
+		picture = scaled
+	}
+}

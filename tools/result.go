@@ -1,0 +1,120 @@
+package tools
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"primed/schema"
+)
+
+const (
+	// maxJSONBytes is the limit on a result's details and on one update.
+	maxJSONBytes = 16 << 20
+	// The images of one result must leave room for the conversation in a request.
+	maxImages     = 20
+	maxImageTotal = 16 << 20
+)
+
+// finish makes a result safe to store and to send in every later request.
+func (r *Runner) finish(result schema.ToolResult, bounded bool) schema.ToolResult {
+	result.Content = cleanContent(result.Content)
+	if !bounded {
+		result.Content = r.bound(result.Content)
+	}
+	if len(result.Content) == 0 {
+		result.Content = schema.Text("(no output)")
+		if result.IsError {
+			result.Content = schema.Text("(failed with no message)")
+		}
+	}
+	if len(result.Details) == 0 {
+		result.Details = nil
+	} else if fault := checkJSON(result.Details); fault != "" {
+		result.Details = schema.MustMarshal(map[string]string{"omitted": fault})
+	}
+	return result
+}
+
+// cleanContent keeps the blocks that model APIs take, drops blank ones, and puts a note in place of the rest.
+func cleanContent(content schema.Content) schema.Content {
+	clean := make(schema.Content, 0, len(content))
+	images, imageBytes := 0, 0
+	for _, block := range content {
+		text := block.Text
+		switch {
+		case block.Type == schema.BlockText:
+		case block.Type != schema.BlockImage:
+			text = fmt.Sprintf("[A block of type %.50q was left out: a result holds only text and images.]", block.Type)
+		case images == maxImages || imageBytes > maxImageTotal-maxImageData:
+			text = "[An image was left out: the result has too many.]"
+		default:
+			image, err := CheckImage(block)
+			if err == nil {
+				images, imageBytes = images+1, imageBytes+len(image.Data)
+				clean = append(clean, image)
+				continue
+			}
+			text = fmt.Sprintf("[An image was left out: %v.]", err)
+		}
+		if strings.TrimSpace(text) != "" {
+			clean = append(clean, schema.Block{Type: schema.BlockText, Text: ValidText(text)})
+		}
+	}
+	return clean
+}
+
+// bound cuts the text of content to the limits, and spills the whole of it.
+func (r *Runner) bound(content schema.Content) schema.Content {
+	var texts []string
+	for _, block := range content {
+		if block.Type == schema.BlockText {
+			texts = append(texts, block.Text)
+		}
+	}
+	whole := strings.Join(texts, "\n")
+	head := Head(whole, MaxLines, MaxBytes)
+	if len(head) == len(whole) {
+		return content
+	}
+	file := r.Spill.Create()
+	io.WriteString(file, whole)
+	file.Close()
+	cut := schema.Text(fmt.Sprintf("%s\n\n[Cut: this is the first %s of %s, %d of %d lines. %s]", strings.TrimSuffix(head, "\n"),
+		Size(int64(len(head))), Size(int64(len(whole))), CountLines(head), CountLines(whole), file.Note()))
+	for _, block := range content {
+		if block.Type == schema.BlockImage {
+			cut = append(cut, block)
+		}
+	}
+	return cut
+}
+
+// checkJSON says why value cannot be stored and sent, or returns "".
+func checkJSON(value schema.JSON) (fault string) {
+	if len(value) > maxJSONBytes {
+		return fmt.Sprintf("its size, %s, is over the limit of %s", Size(int64(len(value))), Size(maxJSONBytes))
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	for {
+		if _, err := dec.ReadToken(); err != nil {
+			return "it is not valid JSON"
+		}
+		if dec.StackDepth() > maxValueDepth {
+			return fmt.Sprintf("it is nested more than %d deep", maxValueDepth)
+		}
+		if dec.StackDepth() == 0 {
+			break
+		}
+	}
+	if len(bytes.TrimSpace(value[dec.InputOffset():])) > 0 {
+		return "it is not valid JSON"
+	}
+	return ""
+}
+
+// maxValueDepth leaves room for the entry or notification that a value travels in.
+const maxValueDepth = schema.MaxDepth - 10

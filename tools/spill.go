@@ -1,0 +1,148 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+const (
+	maxSpillFile  = 32 << 20
+	maxSpillTotal = 256 << 20
+	spillPattern  = "output-*.txt"
+)
+
+// A Spill is a session's folder for the full text of results that were cut.
+// Each file is capped, and so is their sum: the oldest files make room for new ones.
+type Spill struct {
+	dir string
+
+	mu       sync.Mutex
+	opened   bool
+	total    int64     // of all files, open or finished
+	finished []spilled // oldest first
+}
+
+type spilled struct {
+	path string
+	size int64
+}
+
+// NewSpill returns a Spill that makes dir when it is first needed.
+func NewSpill(dir string) *Spill { return &Spill{dir: dir} }
+
+// Create starts a file, which the caller must close. A failure, or a nil Spill, shows only in the file's note.
+func (s *Spill) Create() *SpillFile {
+	if s == nil || s.dir == "" {
+		return &SpillFile{err: errors.New("this session has no folder for it")}
+	}
+	if err := s.open(); err != nil {
+		return &SpillFile{err: err}
+	}
+	file, err := os.CreateTemp(s.dir, spillPattern)
+	return &SpillFile{spill: s, file: file, err: err}
+}
+
+// open makes the folder and, the first time, counts what earlier processes left in it.
+func (s *Spill) open() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := os.MkdirAll(s.dir, 0o700); err != nil || s.opened {
+		return err
+	}
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	var earlier []fs.FileInfo
+	for _, entry := range entries {
+		ours, _ := filepath.Match(spillPattern, entry.Name())
+		if info, err := entry.Info(); err == nil && ours {
+			earlier = append(earlier, info)
+		}
+	}
+	slices.SortFunc(earlier, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, info := range earlier {
+		s.finished = append(s.finished, spilled{filepath.Join(s.dir, info.Name()), info.Size()})
+		s.total += info.Size()
+	}
+	s.opened = true
+	return nil
+}
+
+// reserve grants as much of want as the folder can hold.
+func (s *Spill) reserve(want int64) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.total+want > maxSpillTotal && len(s.finished) > 0 {
+		os.Remove(s.finished[0].path)
+		s.total -= s.finished[0].size
+		s.finished = s.finished[1:]
+	}
+	granted := max(0, min(want, maxSpillTotal-s.total))
+	s.total += granted
+	return granted
+}
+
+// A SpillFile keeps the start of one output. It is not safe for concurrent use.
+type SpillFile struct {
+	spill  *Spill
+	file   *os.File
+	size   int64
+	capped bool
+	err    error
+}
+
+// Write keeps as much of p as there is room for. It never fails, as a call goes on without its spill.
+func (f *SpillFile) Write(p []byte) (int, error) {
+	if f.err == nil && !f.capped {
+		granted := f.spill.reserve(min(int64(len(p)), maxSpillFile-f.size))
+		f.size += granted
+		f.capped = granted < int64(len(p))
+		_, f.err = f.file.Write(p[:granted])
+	}
+	return len(p), nil
+}
+
+// Close ends the file, and removes it if it could not be written.
+func (f *SpillFile) Close() {
+	if f.file == nil {
+		return
+	}
+	if err := f.file.Close(); f.err == nil {
+		f.err = err
+	}
+	if f.err != nil {
+		os.Remove(f.file.Name())
+	}
+	f.spill.mu.Lock()
+	defer f.spill.mu.Unlock()
+	if f.err != nil {
+		f.spill.total -= f.size
+	} else {
+		f.spill.finished = append(f.spill.finished, spilled{f.file.Name(), f.size})
+	}
+}
+
+// Path returns where the output is, or "" if it could not be saved.
+func (f *SpillFile) Path() string {
+	if f.err != nil {
+		return ""
+	}
+	return f.file.Name()
+}
+
+// Note tells a model where the output is, or why it is nowhere.
+func (f *SpillFile) Note() string {
+	switch {
+	case f.err != nil:
+		return fmt.Sprintf("The full output could not be saved: %v", f.err)
+	case f.capped:
+		return fmt.Sprintf("The first %s is saved in %s", Size(f.size), f.Path())
+	}
+	return "The full output is saved in " + f.Path()
+}
