@@ -33,7 +33,7 @@ func Head(text string, maxLines, maxBytes int) string {
 			continue
 		}
 		if end < maxBytes/2 {
-			for end = maxBytes; end > 0 && !utf8.RuneStart(text[end]); {
+			for end = maxBytes; end > max(0, maxBytes-utf8.UTFMax) && !utf8.RuneStart(text[end]); {
 				end--
 			}
 		}
@@ -52,7 +52,7 @@ func Tail(text string, maxLines, maxBytes int) string {
 			continue
 		}
 		if len(text)-start < maxBytes/2 {
-			for start = earliest; start < len(text) && !utf8.RuneStart(text[start]); {
+			for start = earliest; start < min(len(text), earliest+utf8.UTFMax) && !utf8.RuneStart(text[start]); {
 				start++
 			}
 		}

@@ -1,29 +1,146 @@
 // Package proc runs and ends trees of processes.
+//
+// Each command leads a session of its own, called its group here. A command
+// does not begin until its group is recorded, and a group is signalled only
+// on proof that it is still the recorded one.
 package proc
 
-// A Record identifies a process group across a crash.
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A Record identifies a group, also after a crash.
 type Record struct {
-	Pgid  int    `json:"pgid"`
+	Pgid int `json:"pgid"`
+	// Start identifies the boot and the leader's start time, as ids are reused.
 	Start string `json:"start"`
 }
 
-// A Tracker keeps the records of live groups.
+// A Tracker keeps the records of the groups that may be alive. It is called from [Scope.Run] and [Scope.Close] only.
 type Tracker interface {
+	// Started is called before the command begins. An error keeps it from running.
 	Started(Record) error
+	// Ended is called once for each Started that succeeded.
 	Ended(Record)
 }
 
-// A Scope owns a session's process groups.
-type Scope struct{ tracker Tracker }
+var errClosed = errors.New("the session is closed")
+
+// A Scope owns a session's groups.
+type Scope struct {
+	tracker Tracker
+	busy    sync.WaitGroup // calls of Run, and the goroutines that empty pipes
+
+	mu     sync.Mutex
+	closed bool
+	stops  map[*func()]bool // each makes something that counts in busy end
+	groups []*group         // those whose shell has exited and left members
+	active int              // calls of Run
+}
 
 // NewScope returns an empty scope. The tracker may be nil.
 func NewScope(t Tracker) *Scope { return &Scope{tracker: t} }
 
-// Live reports whether some group still has a member.
-func (s *Scope) Live() bool { return false }
+// Live reports whether a command is running or has left a process in the background.
+func (s *Scope) Live() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.active > 0 || len(survivors(s.groups)) > 0
+}
 
-// Close ends every group.
-func (s *Scope) Close() {}
+// Close ends every group: TERM, a short grace, then KILL. No command runs in the scope afterwards.
+func (s *Scope) Close() {
+	s.mu.Lock()
+	s.closed = true
+	groups, stops := s.groups, slices.Collect(maps.Keys(s.stops))
+	s.groups = nil
+	s.mu.Unlock()
 
-// Reap ends a group that a dead owner left.
-func Reap(Record) {}
+	terminate(groups)
+	s.ended(groups)
+	for _, stop := range stops {
+		(*stop)()
+	}
+	s.busy.Wait()
+}
+
+// Reap ends a group that a dead owner left, unless its id now belongs to something else.
+func Reap(r Record) {
+	if g := recorded(r); g != nil {
+		terminate([]*group{g})
+	}
+}
+
+// hold makes Close call stop and then wait for release. It fails once the scope is closed.
+func (s *Scope) hold(stop func(), commands int) (release func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	if s.stops == nil {
+		s.stops = map[*func()]bool{}
+	}
+	s.stops[&stop] = true
+	s.active += commands
+	s.busy.Add(1)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.stops, &stop)
+		s.active -= commands
+		s.busy.Done()
+	}, nil
+}
+
+// adopt takes a group whose shell has just exited, and lets go of the groups that have emptied.
+func (s *Scope) adopt(g *group) {
+	s.mu.Lock()
+	all := append(s.groups, g)
+	alive := survivors(all)
+	g.certain = false
+	var orphaned []*group
+	if s.groups = alive; s.closed {
+		orphaned, s.groups = alive, nil
+	}
+	gone := slices.DeleteFunc(all, func(g *group) bool { return slices.Contains(s.groups, g) })
+	s.mu.Unlock()
+
+	terminate(orphaned)
+	s.ended(gone)
+}
+
+func (s *Scope) ended(groups []*group) {
+	if s.tracker == nil {
+		return
+	}
+	for _, g := range groups {
+		s.tracker.Ended(g.record())
+	}
+}
+
+// discard empties a pipe that a background process still holds, so that it
+// neither blocks nor gets SIGPIPE, and then closes it.
+func (s *Scope) discard(pipe *os.File) {
+	release, err := s.hold(func() { pipe.Close() }, 0)
+	if err != nil {
+		pipe.Close()
+		return
+	}
+	go func() {
+		defer release()
+		defer pipe.Close()
+		buffer := make([]byte, 16<<10)
+		for {
+			if _, err := pipe.Read(buffer); err != nil {
+				return
+			}
+			time.Sleep(time.Millisecond) // a process that prints without end must not cost a core
+		}
+	}()
+}

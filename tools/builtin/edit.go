@@ -1,0 +1,155 @@
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"primed/schema"
+	"primed/tools"
+)
+
+const (
+	maxEditedFile = 64 << 20
+	maxDiffBytes  = 256 << 10
+)
+
+type editArguments struct {
+	Path  string        `json:"path"`
+	Edits []replacement `json:"edits"`
+}
+
+type replacement struct {
+	Old string `json:"oldText"`
+	New string `json:"newText"`
+}
+
+type editDetails struct {
+	// Diff is in the unified format.
+	Diff             string `json:"diff"`
+	DiffCut          bool   `json:"diffCut,omitzero"`
+	FirstChangedLine int    `json:"firstChangedLine"`
+}
+
+func (c *Config) edit(ctx context.Context, a editArguments, _ tools.Call) (schema.ToolResult, error) {
+	path := c.Env.Abs(c.Cwd, a.Path)
+	var doc document
+	var changes []udiff.Edit
+	err := c.Locks.With(ctx, path, func(path string) (err error) {
+		if doc, err = load(path); err != nil {
+			return err
+		}
+		if changes, err = plan(ctx, doc.text, a.Edits); err != nil {
+			return fmt.Errorf("nothing was changed: %w", err)
+		}
+		return save(path, doc.splice(changes))
+	})
+	if err != nil {
+		return schema.ToolResult{}, failure("edit", path, err)
+	}
+
+	text := fmt.Sprintf("Made %s in %s.", counted(len(a.Edits), "edit"), a.Path)
+	beyondASCII := func(change udiff.Edit) bool { return utf8.RuneCountInString(change.New) < len(change.New) }
+	if slices.ContainsFunc(changes, beyondASCII) && !utf8.ValidString(doc.text) {
+		text += " The file is not in UTF-8, but the new text was saved as UTF-8: check its characters beyond ASCII."
+	}
+	diff, _ := udiff.ToUnified(a.Path, a.Path, doc.text, changes, udiff.DefaultContextLines) // fails only on overlap
+	details := editDetails{Diff: tools.Head(diff, maxDiffBytes, maxDiffBytes), FirstChangedLine: lineOf(doc.text, changes[0].Start)}
+	details.DiffCut = len(details.Diff) < len(diff)
+	return schema.ToolResult{Content: schema.Text(text), Details: schema.MustMarshal(details)}, nil
+}
+
+func load(path string) (document, error) {
+	file, info, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return document{}, err
+	}
+	defer file.Close()
+	var data []byte
+	if info.Size() <= maxEditedFile {
+		data, err = io.ReadAll(io.LimitReader(file, maxEditedFile+1))
+	}
+	if max(info.Size(), int64(len(data))) > maxEditedFile {
+		return document{}, fmt.Errorf("the file is over the limit of %s; change it with a shell command", tools.Size(maxEditedFile))
+	}
+	return newDocument(data), err
+}
+
+// plan turns edits into one or more changes to text, in order.
+func plan(ctx context.Context, text string, edits []replacement) ([]udiff.Edit, error) {
+	type match struct{ index, start, end int }
+	matches := make([]match, len(edits))
+	finder := newFinder(text)
+	for i, edit := range edits {
+		if ctx.Err() != nil {
+			return nil, errors.New("aborted")
+		}
+		start, end, err := finder.find(edit.Old)
+		if err != nil {
+			return nil, fmt.Errorf("edits[%d].oldText %w", i, err)
+		}
+		matches[i] = match{i, start, end}
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(a.start, b.start) })
+
+	var changes []udiff.Edit
+	for i, m := range matches {
+		if i > 0 && m.start < matches[i-1].end {
+			return nil, fmt.Errorf("edits[%d] and edits[%d] overlap at line %d; merge them into one", matches[i-1].index, m.index, lineOf(text, m.start))
+		}
+		for _, change := range changedLines(text, m.start, m.end, edits[m.index]) {
+			if strings.Contains(change.New, "\uFFFD") && !utf8.ValidString(text[change.Start:change.End]) {
+				return nil, fmt.Errorf("edits[%d] would put U+FFFD in place of bytes at line %d that are not UTF-8; leave those characters out of oldText and newText", m.index, lineOf(text, change.Start))
+			}
+			changes = append(changes, change)
+		}
+	}
+	if len(changes) == 0 {
+		return nil, errors.New("each newText is the same as its oldText, line ends aside")
+	}
+	return changes, nil
+}
+
+// changedLines replaces only the lines of a match in which oldText and newText
+// differ, so that lines given as context keep their bytes after a near match.
+func changedLines(text string, start, end int, edit replacement) []udiff.Edit {
+	before, after := strings.ReplaceAll(edit.Old, "\r\n", "\n"), strings.ReplaceAll(edit.New, "\r\n", "\n")
+	// The match has as many line ends as oldText, so the two are walked in step.
+	inBefore, inText := 0, start
+	locate := func(offset int) int {
+		if offset == len(before) {
+			return end
+		}
+		for range strings.Count(before[inBefore:offset], "\n") {
+			inText += strings.IndexByte(text[inText:], '\n') + 1
+		}
+		inBefore = offset
+		return inText
+	}
+	changes := udiff.Lines(before, after)
+	for i, change := range changes {
+		from, to := locate(change.Start), locate(change.End)
+		changes[i] = udiff.Edit{Start: from, End: to, New: strings.ReplaceAll(change.New, "\n", lineEndNear(text, from))}
+	}
+	return changes
+}
+
+// lineEndNear returns the end of the line at offset or, if it has none, that of the line before.
+func lineEndNear(text string, offset int) string {
+	at := offset + strings.IndexByte(text[offset:], '\n')
+	if at < offset {
+		at = strings.LastIndexByte(text, '\n')
+	}
+	if at > 0 && text[at-1] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
+}

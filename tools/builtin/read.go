@@ -1,0 +1,155 @@
+package builtin
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"primed/schema"
+	"primed/tools"
+)
+
+const (
+	sniffBytes = 4 << 10
+	// maxCountedFile is the size up to which a page's note gives the number of lines in the file.
+	maxCountedFile = 16 << 20
+)
+
+// The numbers are floats because JSON Schema's integers include 2.0 and 1e30.
+type readArguments struct {
+	Path   string  `json:"path"`
+	Offset float64 `json:"offset"`
+	Limit  float64 `json:"limit"`
+}
+
+func (c *Config) read(ctx context.Context, a readArguments, _ tools.Call) (schema.ToolResult, error) {
+	path := c.Env.Abs(c.Cwd, a.Path)
+	content, err := readFile(ctx, path, a)
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("aborted")
+	}
+	if err != nil {
+		return schema.ToolResult{}, failure("read", path, err)
+	}
+	return schema.ToolResult{Content: content}, nil
+}
+
+func readFile(ctx context.Context, path string, a readArguments) (schema.Content, error) {
+	file, info, err := openRegular(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+
+	// The size is only a hint: files in /proc claim to be empty.
+	bufferSize := int(min(max(info.Size(), sniffBytes), 128<<10))
+	in := bufio.NewReaderSize(file, bufferSize)
+	head, _ := in.Peek(sniffBytes) // a failure shows again in the next read
+	if tools.IsImage(head) {
+		return readImage(in, a.Path)
+	}
+	if utf16Order(head) != nil || bytes.HasPrefix(head, []byte("\uFEFF")) {
+		in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), bufferSize)
+		head, _ = in.Peek(sniffBytes)
+	}
+	if bytes.IndexByte(head, 0) >= 0 {
+		return schema.Text(fmt.Sprintf("[%s is a binary file of %s (%s), so it is not shown.]", a.Path, tools.Size(info.Size()), http.DetectContentType(head))), nil
+	}
+	first, limit := int64(min(max(a.Offset, 1), math.MaxInt64/2)), tools.MaxLines
+	if a.Limit > 0 {
+		limit = int(min(a.Limit, tools.MaxLines))
+	}
+	text, err := readPage(in, info.Size(), first, limit)
+	return schema.Text(text), err
+}
+
+func readImage(in io.Reader, name string) (schema.Content, error) {
+	data, err := io.ReadAll(io.LimitReader(in, schema.MaxMessageBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > schema.MaxMessageBytes {
+		return nil, fmt.Errorf("the image is over the limit of %s", tools.Size(schema.MaxMessageBytes))
+	}
+	image, err := tools.NewImage(data)
+	if err != nil {
+		return nil, err
+	}
+	return append(schema.Text(fmt.Sprintf("[Image %s, %s]", name, tools.Size(int64(len(data))))), image), nil
+}
+
+// readPage returns up to limit lines from line first on, and a note if the file goes on.
+func readPage(in *bufio.Reader, size, first int64, limit int) (string, error) {
+	skipped, err := skipLines(in, first-1)
+	if err != nil {
+		return "", err
+	}
+	chunk, err := io.ReadAll(io.LimitReader(in, tools.MaxBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(chunk) == 0 && first > 1 {
+		return "", fmt.Errorf("offset %d is past the end: the file has %s", first, counted(skipped, "line"))
+	}
+	if len(chunk) == 0 {
+		return "(empty file)", nil
+	}
+	raw := tools.Head(string(chunk), limit, tools.MaxBytes)
+	valid := tools.ValidText(raw)
+	page := tools.Head(valid, limit, tools.MaxBytes) // U+FFFD is longer than the byte it stands for
+	if len(raw) == len(chunk) && len(page) == len(valid) {
+		return page, nil
+	}
+	end := strings.LastIndexByte(page, '\n')
+	if end < 0 {
+		return fmt.Sprintf("%s\n\n[Line %d is cut at %s. For the rest of it use a shell: sed -n %dp FILE | tail -c +%d. For later lines use offset=%d.]",
+			page, first, tools.Size(int64(len(page))), first, len(page)+1, first+1), nil
+	}
+	last := skipped + int64(strings.Count(page, "\n"))
+	extent := "a file of " + tools.Size(size)
+	if size <= maxCountedFile {
+		rest, err := skipLines(bufio.NewReaderSize(io.MultiReader(bytes.NewReader(chunk), in), in.Size()), math.MaxInt64)
+		if err != nil {
+			return "", err
+		}
+		extent = fmt.Sprint(skipped + rest)
+	}
+	return fmt.Sprintf("%s\n\n[Lines %d-%d of %s. Continue with offset=%d.]", page[:end], first, last, extent, last+1), nil
+}
+
+// skipLines consumes up to want lines of any length, and returns how many there were.
+func skipLines(in *bufio.Reader, want int64) (skipped int64, err error) {
+	for unfinished := int64(0); skipped < want; {
+		chunk, err := in.Peek(in.Size())
+		if len(chunk) == 0 {
+			if errors.Is(err, io.EOF) {
+				return skipped + unfinished, nil
+			}
+			return 0, err
+		}
+		end := len(chunk)
+		if lines := int64(bytes.Count(chunk, []byte("\n"))); skipped+lines < want {
+			skipped += lines
+		} else {
+			for end = 0; skipped < want; skipped++ {
+				end += bytes.IndexByte(chunk[end:], '\n') + 1
+			}
+		}
+		if unfinished = 1; chunk[end-1] == '\n' {
+			unfinished = 0
+		}
+		in.Discard(end)
+	}
+	return skipped, nil
+}

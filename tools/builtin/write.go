@@ -1,0 +1,27 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"primed/schema"
+	"primed/tools"
+)
+
+type writeArguments struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (c *Config) write(ctx context.Context, a writeArguments, _ tools.Call) (schema.ToolResult, error) {
+	if strings.HasSuffix(a.Path, "/") {
+		return schema.ToolResult{}, failure("write", a.Path, errors.New("the path names a folder, not a file"))
+	}
+	path := c.Env.Abs(c.Cwd, a.Path)
+	if err := c.Locks.With(ctx, path, func(path string) error { return save(path, []byte(a.Content)) }); err != nil {
+		return schema.ToolResult{}, failure("write", path, err)
+	}
+	return schema.ToolResult{Content: schema.Text(fmt.Sprintf("Wrote %s to %s.", counted(len(a.Content), "byte"), a.Path))}, nil
+}
