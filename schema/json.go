@@ -7,6 +7,8 @@
 package schema
 
 import (
+	"bytes"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -44,4 +46,26 @@ func MustMarshal(v any) JSON {
 // Unmarshal decodes data into v. Names match by case, and unknown ones are ignored.
 func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v, tolerant)
+}
+
+// TooDeep reports whether data, which need not be valid, nests deeper than [MaxDepth].
+func TooDeep(data []byte) bool {
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= MaxDepth {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
+		switch c := data[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
+			i++
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > MaxDepth
 }

@@ -1,0 +1,149 @@
+// Package rpc speaks JSON-RPC 2.0 over a byte stream, and listens for peers.
+//
+// Whatever a peer sends, it gets the answer that the specification prescribes
+// and its connection lives on. A peer that stops reading costs bounded memory.
+package rpc
+
+import (
+	"bufio"
+	"context"
+	stdjson "encoding/json"
+	"io"
+	"log"
+	"math"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"primed/schema"
+)
+
+// Options say what a connection does with what it reads.
+type Options struct {
+	// Handle gets each request and notification in the order sent. Nothing is
+	// read until it returns. It must see to one call of [Request.Reply].
+	Handle func(*Request)
+	// Finish, if set, runs when input has ended and every request is answered.
+	// The connection closes when it returns and all is written.
+	Finish func()
+	// Trusting lifts the limits on the size and depth of what the peer sends.
+	Trusting bool
+}
+
+// A Conn is one end of a connection.
+type Conn struct {
+	options   Options
+	transport io.ReadWriteCloser
+	framer    *framer
+	outbox    *outbox
+	load      *load
+	stream    *stream
+	library   *jsonrpc2.Conn
+	ctx       context.Context
+	broken    context.CancelCauseFunc
+}
+
+// NewConn returns a connection over transport, which it comes to own. It reads nothing until [Conn.Start].
+func NewConn(transport io.ReadWriteCloser, options Options) *Conn {
+	c := &Conn{options: options, transport: transport, load: newLoad()}
+	c.ctx, c.broken = context.WithCancelCause(context.Background())
+	c.framer = &framer{in: bufio.NewReaderSize(transport, 16<<10), limit: schema.MaxMessageBytes}
+	if options.Trusting {
+		c.framer.limit = math.MaxInt32
+	}
+	c.outbox = newOutbox(transport, c.framer, c.broken)
+	c.stream = &stream{conn: c, open: map[uint64]*Request{}, calls: map[uint64]*answer{}}
+	return c
+}
+
+// Start begins reading. It must precede any use of the connection from outside a handler.
+func (c *Conn) Start() {
+	// An option runs before the library starts its goroutines, so handlers find the field set.
+	keep := func(library *jsonrpc2.Conn) { c.library = library }
+	jsonrpc2.NewConn(context.Background(), c.stream, c.stream, keep, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+}
+
+// Context ends, with the cause, once nothing more can reach the peer.
+func (c *Conn) Context() context.Context { return c.ctx }
+
+// Closed is closed when the connection has ended in both directions.
+func (c *Conn) Closed() <-chan struct{} { return c.library.DisconnectNotify() }
+
+// Notify sends a notification whose parameters are already encoded. The name
+// must need no escaping. It blocks while the peer is not reading.
+func (c *Conn) Notify(method string, params schema.JSON) error {
+	return c.outbox.send([]byte(`{"jsonrpc":"2.0","method":"`+method+`","params":`), params, []byte("}"))
+}
+
+// Call sends a request and decodes its result into result, unless that is nil.
+// An error from the peer keeps its [schema.Kind].
+func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
+	encoded, err := schema.Marshal(params)
+	if err != nil {
+		return err
+	}
+	var waiting answer
+	id, ok := c.stream.expect(&waiting)
+	if !ok {
+		return ErrClosed
+	}
+	defer c.stream.forget(id)
+	if err := c.library.Call(ctx, method, encoded, nil, jsonrpc2.PickID(jsonrpc2.ID{Num: id})); err != nil {
+		return fromWire(err)
+	}
+	switch {
+	case waiting.lost:
+		return ErrClosed
+	case result == nil || waiting.result == nil:
+		return nil
+	}
+	return schema.Unmarshal(waiting.result, result)
+}
+
+// Close ends the connection at once.
+func (c *Conn) Close() { _ = c.library.Close() }
+
+// Shutdown closes the connection once open requests are answered and all is written, or when ctx ends.
+func (c *Conn) Shutdown(ctx context.Context) {
+	defer context.AfterFunc(ctx, c.Close)()
+	c.finish()
+	c.Close()
+}
+
+func (c *Conn) finish() {
+	c.load.drain()
+	if c.options.Finish != nil {
+		c.options.Finish()
+	}
+	c.outbox.flush()
+}
+
+// A Request is a request or a notification from the peer.
+type Request struct {
+	Method string
+	// Params is nil, null, an object or an array.
+	Params schema.JSON
+
+	conn   *Conn
+	peerID schema.JSON // nil for a notification
+	id     jsonrpc2.ID // as the library knows it
+	batch  *batch
+}
+
+// Reply ends the request with err, or if that is nil with result. For a
+// notification it sends nothing. It blocks while the peer is not reading.
+func (r *Request) Reply(result any, err error) {
+	defer r.conn.load.remove(len(r.Params))
+	if r.peerID == nil {
+		return
+	}
+	response := &jsonrpc2.Response{ID: r.id}
+	if err == nil {
+		var encoded schema.JSON
+		encoded, err = schema.Marshal(result)
+		response.Result = (*stdjson.RawMessage)(&encoded)
+	}
+	if err != nil {
+		response.Result, response.Error = nil, toWire(err)
+	}
+	_ = r.conn.library.SendResponse(context.Background(), response) // a failure shows in the connection's context
+}

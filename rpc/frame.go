@@ -1,0 +1,144 @@
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync/atomic"
+)
+
+// headBytes is how much of an oversized message is kept, to find its id.
+const headBytes = 1024
+
+// errOversized comes with the head of a message that was skipped.
+var errOversized = errors.New("message is too large")
+
+// A headerError is a frame whose headers give no usable length.
+type headerError struct{ cause string }
+
+func (e *headerError) Error() string { return e.cause }
+
+// A framer cuts a byte stream into messages: one a line, or each after LSP's
+// headers. The first line that is not blank decides.
+type framer struct {
+	in      *bufio.Reader
+	limit   int
+	decided bool
+	headers atomic.Bool
+}
+
+// next returns a message that is valid until the following call. The stream
+// can be read further after errOversized or a headerError.
+func (f *framer) next() ([]byte, error) {
+	for {
+		line, err := f.line()
+		if !f.decided {
+			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+		}
+		line = bytes.TrimSpace(line)
+		if err != nil {
+			return line, err
+		}
+		if len(line) == 0 {
+			continue
+		}
+		if !f.decided {
+			f.decided = true
+			f.headers.Store(len(line) > 8 && bytes.EqualFold(line[:8], []byte("content-")))
+		}
+		if f.headers.Load() {
+			return f.body(line)
+		}
+		return line, nil
+	}
+}
+
+// line reads one line, which at the end of input needs no line feed.
+func (f *framer) line() ([]byte, error) {
+	var parts [][]byte
+	size := 0
+	for {
+		part, err := f.in.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull)
+		size += len(part)
+		if err != nil && !more && (size == 0 || !errors.Is(err, io.EOF)) {
+			return nil, err
+		}
+		switch {
+		case size-lineEnd(part) > f.limit:
+			if len(parts) == 0 {
+				parts = append(parts, bytes.Clone(part))
+			}
+			parts = [][]byte{parts[0][:min(len(parts[0]), headBytes)]}
+			if !more {
+				return parts[0], errOversized
+			}
+		case more:
+			parts = append(parts, bytes.Clone(part))
+		case len(parts) == 0:
+			return part, nil
+		default:
+			return bytes.Join(append(parts, part), nil), nil
+		}
+	}
+}
+
+func lineEnd(line []byte) int {
+	return len(line) - len(bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")))
+}
+
+// body reads the headers that begin with line, and then the message.
+func (f *framer) body(line []byte) ([]byte, error) {
+	const name = "content-length:"
+	var length []byte
+	for len(line) > 0 {
+		// The name may follow the rest of a message whose length was wrong.
+		if at := bytes.LastIndex(bytes.ToLower(line), []byte(name)); at >= 0 {
+			length = bytes.Clone(bytes.TrimSpace(line[bytes.LastIndexByte(line, ':')+1:]))
+		}
+		next, err := f.line()
+		if err != nil {
+			return next, err
+		}
+		line = bytes.TrimSpace(next)
+	}
+	size, err := strconv.ParseUint(string(length), 10, 63)
+	if err != nil {
+		return nil, &headerError{fmt.Sprintf("Content-Length must be a number of bytes, got %.40q", length)}
+	}
+	if size > uint64(f.limit) {
+		head, _ := f.in.Peek(int(min(size, headBytes)))
+		head = bytes.Clone(head)
+		if _, err := f.in.Discard(int(size)); err != nil {
+			return nil, err
+		}
+		return head, errOversized
+	}
+	message := make([]byte, size)
+	if _, err := io.ReadFull(f.in, message); err != nil {
+		return nil, err
+	}
+	return message, nil
+}
+
+// frame appends one message, given in parts, in the peer's framing.
+func (f *framer) frame(out []byte, parts ...[]byte) []byte {
+	headers := f.headers.Load()
+	if headers {
+		size := 0
+		for _, part := range parts {
+			size += len(part)
+		}
+		out = fmt.Appendf(out, "Content-Length: %d\r\n\r\n", size)
+	}
+	for _, part := range parts {
+		out = append(out, part...)
+	}
+	if !headers {
+		out = append(out, '\n')
+	}
+	return out
+}
