@@ -81,7 +81,7 @@ func (r *Runner) bound(content schema.Content) schema.Content {
 		return content
 	}
 	file := r.Spill.Create()
-	io.WriteString(file, whole)
+	_, _ = io.WriteString(file, whole)
 	file.Close()
 	cut := schema.Text(fmt.Sprintf("%s\n\n[Cut: this is the first %s of %s, %d of %d lines. %s]", strings.TrimSuffix(head, "\n"),
 		Size(int64(len(head))), Size(int64(len(whole))), CountLines(head), CountLines(whole), file.Note()))

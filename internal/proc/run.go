@@ -23,7 +23,7 @@ type Command struct {
 	Dir    string
 	// Env is the whole environment.
 	Env []string
-	// Output gets stdout and stderr as they interleave, and is not used after Run returns.
+	// Output gets stdout and stderr as they interleave. Its errors are ignored, and it is not used after Run returns.
 	Output io.Writer
 }
 
@@ -70,15 +70,15 @@ func (s *Scope) Run(ctx context.Context, c Command) (code int, err error) {
 	sent, copied := make(chan struct{}), make(chan bool, 1)
 	go func() {
 		defer close(sent)
-		io.WriteString(sh.gate, quote(c.Script)) // if the shell has gone, its exit says why
+		_, _ = io.WriteString(sh.gate, quote(c.Script)) // if the shell has gone, its exit says why
 	}()
 	go func() { copied <- copyOutput(c.Output, sh.output) }()
 	code, err = sh.wait(ctx, g)
 	sh.gate.Close()
 	<-sent
-	sh.output.SetReadDeadline(time.Now().Add(drainTime))
+	_ = sh.output.SetReadDeadline(time.Now().Add(drainTime))
 	if open := <-copied; open {
-		sh.output.SetReadDeadline(time.Time{})
+		_ = sh.output.SetReadDeadline(time.Time{})
 		s.discard(sh.output)
 	} else {
 		sh.output.Close()
@@ -181,7 +181,7 @@ func copyOutput(to io.Writer, pipe *os.File) (open bool) {
 	for {
 		n, err := pipe.Read(buffer)
 		if n > 0 {
-			to.Write(buffer[:n])
+			_, _ = to.Write(buffer[:n])
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			break
@@ -200,7 +200,7 @@ func copyOutput(to io.Writer, pipe *os.File) (open bool) {
 				if n <= 0 {
 					return
 				}
-				to.Write(buffer[:n])
+				_, _ = to.Write(buffer[:n])
 				left -= n
 			}
 		})

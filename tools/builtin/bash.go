@@ -43,7 +43,7 @@ func (c *Config) bash(ctx context.Context, a bashArguments, call tools.Call) (sc
 	limited, cancel := context.WithTimeoutCause(ctx, time.Duration(seconds*float64(time.Second)), errTimeout)
 	defer cancel()
 
-	out := &output{spill: c.Spill, update: call.Update}
+	out := newOutput(c.Spill, call.Update)
 	code, err := c.Procs.Run(limited, proc.Command{Shell: shell, Script: a.Command, Dir: c.Cwd, Env: c.Env.List(), Output: out})
 	text, savedAt := out.finish()
 

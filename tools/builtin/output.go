@@ -36,12 +36,17 @@ type output struct {
 	notUntil time.Time
 }
 
+func newOutput(spill *tools.Spill, update func(schema.JSON)) *output {
+	// A command that ends at once needs no update.
+	return &output{spill: spill, update: update, notUntil: time.Now().Add(updateInterval / 2)}
+}
+
 func (o *output) Write(p []byte) (int, error) {
 	o.size += int64(len(p))
 	o.lines += int64(bytes.Count(p, []byte("\n")))
 	if o.size > keptBytes {
 		o.startSpill()
-		o.file.Write(p)
+		_, _ = o.file.Write(p)
 	}
 
 	o.mu.Lock()
@@ -59,7 +64,7 @@ func (o *output) Write(p []byte) (int, error) {
 func (o *output) startSpill() {
 	if o.file == nil {
 		o.file = o.spill.Create()
-		o.file.Write(o.tail)
+		_, _ = o.file.Write(o.tail)
 	}
 }
 

@@ -149,7 +149,7 @@ func skipLines(in *bufio.Reader, want int64) (skipped int64, err error) {
 		if unfinished = 1; chunk[end-1] == '\n' {
 			unfinished = 0
 		}
-		in.Discard(end)
+		_, _ = in.Discard(end)
 	}
 	return skipped, nil
 }
