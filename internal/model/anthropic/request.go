@@ -1,0 +1,175 @@
+// Package anthropic speaks the Anthropic Messages API, version 2023-06-01.
+//
+// Signed thinking goes back unchanged until the service refuses it, and is left out from then on.
+package anthropic
+
+import (
+	"net/http"
+	"net/url"
+	"path"
+
+	"primed/internal/model/wire"
+	"primed/schema"
+)
+
+// API is a [wire.API].
+type API struct {
+	model    wire.Model
+	url      *url.URL
+	adaptive bool
+	history  *wire.History
+	refused  map[string]bool // signatures
+}
+
+// New returns the API for one session's use of model.
+func New(model wire.Model) *API {
+	a := &API{model: model, url: model.BaseURL.JoinPath("v1", "messages")}
+	if path.Base(model.BaseURL.Path) == "v1" {
+		a.url = model.BaseURL.JoinPath("messages")
+	}
+	a.learnThinking()
+	a.history = wire.NewHistory(&a.model, a, "messages")
+	return a
+}
+
+// cacheMarker ends a prefix that the service should cache.
+const cacheMarker = `{"type":"ephemeral"}`
+
+// Encode implements [wire.API].
+func (a *API) Encode(req *schema.Request, key string) (*wire.Post, error) {
+	body, tokens, err := a.history.Encode(req)
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > 1 {
+		const end = "}]}" // of the last block, its list and its message
+		last := &body[len(body)-1]
+		*last = (*last)[:len(*last)-len(end)]
+		body = append(body, []byte(`,"cache_control":`+cacheMarker+end))
+	}
+	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+	if key != "" {
+		header.Set("X-Api-Key", key)
+	}
+	limit := a.model.OutputLimit(req, tokens)
+	members := map[string]any{"stream": true, "max_tokens": limit}
+	a.askToThink(req.Thinking, limit, members, header)
+	body, err = wire.Finish(body, members)
+	return &wire.Post{URL: a.url, Header: header, Body: body}, err
+}
+
+// Adapt implements [wire.API]. A signature covers the system prompt, the tools
+// and the messages before it, so a reload or a compaction voids those in the history.
+func (a *API) Adapt(req *schema.Request, refusal *wire.Failure) bool {
+	if !refusal.Says("bound to a different conversation") && (!refusal.Says("signature") || !refusal.Says("thinking")) {
+		return false
+	}
+	refused, changed := map[string]bool{}, false
+	for _, message := range req.Messages {
+		for _, block := range message.Content {
+			if block.Type == schema.BlockThinking && a.model.Wrote(message) {
+				refused[block.ThinkingSignature] = true
+				changed = changed || !a.refused[block.ThinkingSignature]
+			}
+		}
+	}
+	if changed {
+		a.refused = refused
+		a.history.Reset()
+	}
+	return changed
+}
+
+type tool struct {
+	Name         string      `json:"name"`
+	Description  string      `json:"description,omitzero"`
+	InputSchema  schema.JSON `json:"input_schema"`
+	CacheControl schema.JSON `json:"cache_control,omitzero"`
+}
+
+type message struct {
+	Role    string  `json:"role"`
+	Content []block `json:"content"`
+}
+
+type block struct {
+	Type         string      `json:"type"`
+	Text         string      `json:"text,omitzero"`
+	Source       *source     `json:"source,omitzero"`
+	Thinking     *string     `json:"thinking,omitzero"`
+	Signature    string      `json:"signature,omitzero"`
+	Data         string      `json:"data,omitzero"`
+	ID           string      `json:"id,omitzero"`
+	Name         string      `json:"name,omitzero"`
+	Input        schema.JSON `json:"input,omitzero"`
+	ToolUseID    string      `json:"tool_use_id,omitzero"`
+	IsError      bool        `json:"is_error,omitzero"`
+	Content      []block     `json:"content,omitzero"`
+	CacheControl schema.JSON `json:"cache_control,omitzero"`
+}
+
+type source struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      string `json:"data"`
+}
+
+// Head implements [wire.Format].
+func (a *API) Head(system string, tools []schema.ToolSpec) (members any, leading []any) {
+	head := struct {
+		Model  string  `json:"model"`
+		Tools  []tool  `json:"tools,omitzero"`
+		System []block `json:"system,omitzero"`
+	}{Model: a.model.ID}
+	for _, spec := range tools {
+		head.Tools = append(head.Tools, tool{Name: spec.Name, Description: spec.Description, InputSchema: spec.Parameters})
+	}
+	if len(tools) > 0 && wire.Or(a.model.Compat.CacheControlOnTools, true) {
+		head.Tools[len(tools)-1].CacheControl = schema.JSON(cacheMarker)
+	}
+	if system != "" {
+		head.System = []block{{Type: "text", Text: system, CacheControl: schema.JSON(cacheMarker)}}
+	}
+	return &head, nil
+}
+
+// AcceptsID implements [wire.Format].
+func (a *API) AcceptsID(id string) bool { return wire.IsName(id) }
+
+// Turn implements [wire.Format].
+func (a *API) Turn(turn *wire.Turn) []any {
+	messages := []any{&message{turn.Role, a.blocks(turn.Content)}}
+	if len(turn.Results) == 0 {
+		return messages
+	}
+	var results, after []block
+	for _, result := range turn.Results {
+		content := result.Content
+		if result.Failed { // an error result may hold only text
+			text, images := wire.SplitImages(content)
+			content, after = schema.Text(text), append(after, a.blocks(images)...)
+		}
+		results = append(results, block{Type: "tool_result", ToolUseID: result.CallID, IsError: result.Failed, Content: a.blocks(content)})
+	}
+	return append(messages, &message{schema.RoleUser, append(results, after...)})
+}
+
+func (a *API) blocks(content schema.Content) []block {
+	blocks := make([]block, 0, len(content))
+	for i := range content {
+		switch b := &content[i]; {
+		case b.Type == schema.BlockText:
+			blocks = append(blocks, block{Type: "text", Text: b.Text})
+		case b.Type == schema.BlockImage:
+			blocks = append(blocks, block{Type: "image", Source: &source{"base64", b.MimeType, b.Data}})
+		case b.Type == schema.BlockToolCall:
+			blocks = append(blocks, block{Type: "tool_use", ID: b.ID, Name: b.Name, Input: b.Arguments})
+		case b.ThinkingSignature == "" || a.refused[b.ThinkingSignature]:
+		case b.Redacted:
+			blocks = append(blocks, block{Type: "redacted_thinking", Data: b.ThinkingSignature})
+		default:
+			blocks = append(blocks, block{Type: "thinking", Thinking: &b.Thinking, Signature: b.ThinkingSignature})
+		}
+	}
+	return blocks
+}

@@ -1,0 +1,118 @@
+package anthropic
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"primed/internal/model/wire"
+	"primed/schema"
+)
+
+// Decoder implements [wire.API].
+func (a *API) Decoder(reply *wire.Reply) wire.Decoder {
+	return &decoder{reply: reply, parts: map[int64]*wire.Part{}}
+}
+
+type decoder struct {
+	reply *wire.Reply
+	parts map[int64]*wire.Part // by the service's index
+	// input holds the arguments that came with a call's start. They count only if no deltas follow.
+	input   string
+	stopped bool
+}
+
+func (d *decoder) Complete() bool { return d.stopped }
+
+func (d *decoder) Event(event gjson.Result) (last bool, err error) {
+	index := event.Get("index").Int()
+	switch event.Get("type").Str {
+	case "content_block_delta":
+		d.extend(index, event.Get("delta"))
+	case "content_block_start":
+		d.start(index, event.Get("content_block"))
+	case "content_block_stop":
+		if part := d.parts[index]; part != nil && part.Type == schema.BlockToolCall && part.Written() == "" {
+			part.Write(d.input)
+		}
+	case "message_start":
+		d.reply.Model = event.Get("message.model").Str
+		d.count(event.Get("message.usage"))
+	case "message_delta":
+		d.count(event.Get("usage"))
+		return false, d.stop(event.Get("delta"))
+	case "message_stop":
+		d.stopped = true
+	case "error":
+		return false, wire.EventFailure(event)
+	case "":
+		if event.Get("error").Type != gjson.Null { // from a gateway
+			return false, wire.EventFailure(event)
+		}
+	}
+	return d.stopped, nil
+}
+
+func (d *decoder) start(index int64, block gjson.Result) {
+	delete(d.parts, index)
+	switch block.Get("type").Str {
+	case "text":
+		d.text(index, block.Get("text").Str)
+	case "thinking":
+		d.parts[index] = d.reply.Add(schema.Block{Type: schema.BlockThinking, ThinkingSignature: block.Get("signature").Str})
+		d.parts[index].Write(block.Get("thinking").Str)
+	case "redacted_thinking":
+		d.reply.Add(schema.Block{Type: schema.BlockThinking, Redacted: true, ThinkingSignature: block.Get("data").Str})
+	case "tool_use":
+		d.parts[index] = d.reply.Add(schema.Block{Type: schema.BlockToolCall, ID: block.Get("id").Str, Name: block.Get("name").Str})
+		d.input = block.Get("input").Raw
+	}
+}
+
+func (d *decoder) extend(index int64, delta gjson.Result) {
+	switch kind, part := delta.Get("type").Str, d.parts[index]; {
+	case kind == "text_delta":
+		d.text(index, delta.Get("text").Str)
+	case part == nil: // a kind of block that we do not know
+	case kind == "thinking_delta":
+		part.Write(delta.Get("thinking").Str)
+	case kind == "signature_delta":
+		part.ThinkingSignature += delta.Get("signature").Str
+	case kind == "input_json_delta":
+		part.Write(delta.Get("partial_json").Str)
+	}
+}
+
+// text opens a block only for text that is there, so no empty block is stored.
+func (d *decoder) text(index int64, piece string) {
+	if piece == "" {
+		return
+	}
+	if d.parts[index] == nil {
+		d.parts[index] = d.reply.Add(schema.Block{Type: schema.BlockText})
+	}
+	d.parts[index].Write(piece)
+}
+
+// count keeps the earlier figures where an event leaves them out.
+func (d *decoder) count(usage gjson.Result) {
+	u := &d.reply.Usage
+	u.Input = cmp.Or(usage.Get("input_tokens").Int(), u.Input)
+	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
+	u.CacheRead = cmp.Or(usage.Get("cache_read_input_tokens").Int(), u.CacheRead)
+	u.CacheWrite = cmp.Or(usage.Get("cache_creation_input_tokens").Int(), u.CacheWrite)
+}
+
+func (d *decoder) stop(delta gjson.Result) error {
+	switch reason := delta.Get("stop_reason").Str; reason {
+	case "max_tokens", "model_context_window_exceeded":
+		d.reply.CutOff = true
+	case "refusal", "sensitive":
+		message := "the model declined to answer (" + reason + ") " + delta.Get("stop_details.explanation").Str
+		return &wire.Failure{Message: strings.TrimSpace(message), Remedy: "reword the prompt, or use another model"}
+	case "schema_enforcement_failed":
+		return &wire.Failure{Message: "the reply ended with " + reason, Transient: true}
+	}
+	return nil
+}

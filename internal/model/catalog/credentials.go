@@ -1,0 +1,131 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+
+	"primed/internal/config"
+	"primed/schema"
+)
+
+// Credentials are what a request carries besides the conversation.
+type Credentials struct {
+	// Key is empty for a provider that needs none.
+	Key string
+	// Source says where the key is set, or could be.
+	Source string
+	Header http.Header
+
+	secrets []string
+}
+
+// minSecretLength spares placeholders such as "ollama", which are also ordinary words.
+const minSecretLength = 8
+
+// Mask removes the key and the headers' values from text, such as a server's error.
+func (c *Credentials) Mask(text string) string {
+	for _, secret := range c.secrets {
+		if len(secret) >= minSecretLength {
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	return text
+}
+
+// A keySetting is a key as the user wrote it.
+type keySetting struct {
+	value, source string
+	env           config.Env
+}
+
+// findKey looks in auth.json, then models.json, then the provider's own variable. It runs no command.
+func (c *Catalog) findKey(provider string) (keySetting, error) {
+	login := gjson.ParseBytes(c.logins[provider])
+	b, isBuiltin := findBuiltin(provider)
+	key := keySetting{value: c.providers[provider].APIKey, source: "the provider's apiKey in " + c.modelsPath(), env: c.env}
+	if extra := login.Get("env"); extra.IsObject() {
+		key.env = config.Env{}
+		maps.Copy(key.env, c.env)
+		for name, value := range extra.ForEach {
+			key.env[name.Str] = value.String()
+		}
+	}
+	switch {
+	case login.Get("type").Str != "oauth" && login.Get("key").Str != "":
+		key.value, key.source = login.Get("key").Str, "the provider's key in "+c.authPath()
+	case key.value != "":
+	case isBuiltin && strings.TrimSpace(key.env[b.keyVariable]) != "":
+		key.value, key.source = "$"+b.keyVariable, b.keyVariable
+		return key, nil
+	case login.Get("type").Str == "oauth":
+		return key, fmt.Errorf("%s holds a subscription login, which primed cannot use; set %s", c.authPath(), cmp.Or(b.keyVariable, key.source))
+	case isBuiltin && !c.hasAuthHeader(provider):
+		return key, fmt.Errorf("no API key; set %s", b.keyVariable)
+	}
+	if isCommand(key.value) {
+		return key, nil
+	}
+	if _, err := expand(key.value, key.env); err != nil {
+		return key, fmt.Errorf("no API key: %w, and %s names it", err, key.source)
+	}
+	if strings.HasPrefix(key.value, "$") && key.env[strings.Trim(key.value, "${}")] != "" {
+		key.source = strings.Trim(key.value, "${}")
+	}
+	return key, nil
+}
+
+func (c *Catalog) hasAuthHeader(provider string) bool {
+	for name := range c.providers[provider].Headers {
+		if strings.EqualFold(name, "authorization") || strings.HasSuffix(strings.ToLower(name), "api-key") {
+			return true
+		}
+	}
+	return false
+}
+
+// Credentials resolves a model's key and headers. A "!command" runs only if outputs lacks it.
+func (c *Catalog) Credentials(ctx context.Context, model *Model, outputs Outputs) (*Credentials, error) {
+	key, err := c.findKey(model.Provider)
+	if err != nil {
+		return nil, schema.Model.Errorf("%s: %w", model.Name(), err)
+	}
+	credentials := &Credentials{Source: key.source, Header: http.Header{}}
+	resolve := func(setting, source string) (string, error) {
+		value, err := outputs.resolve(ctx, setting, c.dir, key.env)
+		if err != nil {
+			return "", schema.Model.Errorf("%s: %s: %w", model.Name(), source, err)
+		}
+		value = strings.TrimSpace(value)
+		if strings.ContainsFunc(value, unicode.IsControl) {
+			return "", schema.Model.Errorf("%s: %s has a line break or control character in it", model.Name(), source)
+		}
+		credentials.secrets = append(credentials.secrets, value, strings.TrimPrefix(value, "Bearer "))
+		return value, nil
+	}
+	if credentials.Key, err = resolve(key.value, key.source); err != nil {
+		return nil, err
+	}
+	if c.providers[model.Provider].AuthHeader && credentials.Key != "" {
+		credentials.Header.Set("Authorization", "Bearer "+credentials.Key)
+	}
+	for _, name := range slices.Sorted(maps.Keys(model.headers)) {
+		if !httpguts.ValidHeaderFieldName(name) {
+			return nil, schema.Invalid.Errorf("%s: %q is not a header's name", c.modelsPath(), name)
+		}
+		value, err := resolve(model.headers[name], "the header "+name+" in "+c.modelsPath())
+		if err != nil {
+			return nil, err
+		}
+		credentials.Header.Set(name, value)
+	}
+	return credentials, nil
+}

@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+
+	"primed/internal/model/wire"
+	"primed/schema"
+)
+
+// A provider is a member of "providers" in models.json.
+type provider struct {
+	BaseURL    string            `json:"baseUrl"`
+	API        string            `json:"api"`
+	APIKey     string            `json:"apiKey"`
+	AuthHeader bool              `json:"authHeader"`
+	Headers    map[string]string `json:"headers"`
+	Compat     wire.Compat       `json:"compat"`
+	Models     []entry           `json:"models"`
+	Overrides  map[string]entry  `json:"modelOverrides"`
+}
+
+// find returns the last chat model with this id, or nil.
+func (p *provider) find(id string) (found *entry) {
+	for i := range p.Models {
+		if p.Models[i].ID == id && p.Models[i].isChat() {
+			found = &p.Models[i]
+		}
+	}
+	return found
+}
+
+// An entry is what one source says of a model. A zero field says nothing.
+type entry struct {
+	Type          string                 `json:"type"`
+	ID            string                 `json:"id"`
+	API           string                 `json:"api"`
+	BaseURL       string                 `json:"baseUrl"`
+	Input         []string               `json:"input"`
+	Cost          costEntry              `json:"cost"`
+	Headers       map[string]string      `json:"headers"`
+	Reasoning     *bool                  `json:"reasoning"`
+	Levels        map[string]*string     `json:"thinkingLevelMap"`
+	ContextWindow int64                  `json:"contextWindow"`
+	MaxTokens     int64                  `json:"maxTokens"`
+	Sampling      map[string]schema.JSON `json:"samplingParams"`
+	Compat        wire.Compat            `json:"compat"`
+}
+
+type costEntry struct {
+	Input      *float64 `json:"input"`
+	Output     *float64 `json:"output"`
+	CacheRead  *float64 `json:"cacheRead"`
+	CacheWrite *float64 `json:"cacheWrite"`
+	Tiers      []Tier   `json:"tiers"`
+}
+
+func (e *entry) isChat() bool { return e.Type == "" || e.Type == "chat" }
+
+// apply lays over on top of e. Objects merge member by member; other values are replaced.
+func (e *entry) apply(over *entry) {
+	e.API, e.BaseURL = cmp.Or(over.API, e.API), cmp.Or(over.BaseURL, e.BaseURL)
+	e.ContextWindow, e.MaxTokens = cmp.Or(over.ContextWindow, e.ContextWindow), cmp.Or(over.MaxTokens, e.MaxTokens)
+	e.Reasoning = cmp.Or(over.Reasoning, e.Reasoning)
+	if over.Input != nil {
+		e.Input = over.Input
+	}
+	e.Cost.Input, e.Cost.Output = cmp.Or(over.Cost.Input, e.Cost.Input), cmp.Or(over.Cost.Output, e.Cost.Output)
+	e.Cost.CacheRead, e.Cost.CacheWrite = cmp.Or(over.Cost.CacheRead, e.Cost.CacheRead), cmp.Or(over.Cost.CacheWrite, e.Cost.CacheWrite)
+	if over.Cost.Tiers != nil {
+		e.Cost.Tiers = over.Cost.Tiers
+	}
+	e.Headers, e.Levels, e.Sampling = merged(e.Headers, over.Headers), merged(e.Levels, over.Levels), merged(e.Sampling, over.Sampling)
+	if over.Compat != (wire.Compat{}) {
+		// Only the fields that are set are written, and they have the right types.
+		var compat wire.Compat
+		_ = schema.Unmarshal(schema.MustMarshal(e.Compat), &compat)
+		_ = schema.Unmarshal(schema.MustMarshal(over.Compat), &compat)
+		e.Compat = compat
+	}
+}
+
+func merged[V any](base, over map[string]V) map[string]V {
+	if len(base) == 0 {
+		return over
+	}
+	all := maps.Clone(base)
+	maps.Copy(all, over)
+	return all
+}
+
+func (c costEntry) prices() Prices {
+	return Prices{Rates{wire.Or(c.Input, 0), wire.Or(c.Output, 0), wire.Or(c.CacheRead, 0), wire.Or(c.CacheWrite, 0)}, c.Tiers}
+}

@@ -1,0 +1,146 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"primed/internal/model/catalog"
+	"primed/internal/model/replay"
+	"primed/internal/model/wire"
+	"primed/schema"
+)
+
+// An Observer follows a reply as it arrives. It is called on the goroutine that called [Client.Stream].
+type Observer interface {
+	Delta(schema.Delta)
+	Retry(schema.Retry)
+}
+
+type nobody struct{}
+
+func (nobody) Delta(schema.Delta) {}
+func (nobody) Retry(schema.Retry) {}
+
+// A Client is one session's use of one model. Only [Client.Info] may be called while another method runs.
+type Client struct {
+	registry *Registry
+	name     string
+	cfg      Config
+	info     atomic.Pointer[schema.ModelInfo]
+	outputs  catalog.Outputs
+
+	// One of these is set.
+	script *replay.Script
+	remote *remote
+}
+
+// Info describes the model.
+func (c *Client) Info() schema.ModelInfo { return *c.info.Load() }
+
+// Refresh picks up changes to the files, environment and settings. If it fails, the client stays as it was.
+func (c *Client) Refresh(cfg Config) error { return c.configure(context.Background(), cfg) }
+
+func (c *Client) configure(ctx context.Context, cfg Config) error {
+	if file, ok := strings.CutPrefix(c.name+"/", replay.Provider+"/"); ok {
+		return c.configureReplay(strings.TrimSuffix(file, "/"), cfg)
+	}
+	models, err := catalog.Load(cfg.AgentDir, cfg.Env)
+	if err != nil {
+		return err
+	}
+	name := c.name
+	if name == "" {
+		if name, err = models.Default(func(api string) bool { return apis()[api] != nil }); err != nil {
+			return err
+		}
+	}
+	outputs := c.outputs
+	if outputs == nil || !maps.Equal(cfg.Env, c.cfg.Env) {
+		outputs = catalog.Outputs{}
+	}
+	next, err := c.registry.connect(ctx, models, name, cfg, outputs)
+	if err != nil {
+		return err
+	}
+	next.inherit(c.remote)
+	c.cfg, c.remote, c.outputs = cfg, next, outputs
+	c.info.Store(&next.model.ModelInfo)
+	return nil
+}
+
+func (c *Client) configureReplay(file string, cfg Config) error {
+	if file == "" {
+		return schema.Model.Errorf("the replay model needs a script: --model replay/FILE")
+	}
+	script, err := replay.Load(file, cfg.Env.Abs(cfg.Cwd, file), c.script)
+	if err != nil {
+		return err
+	}
+	c.cfg, c.script = cfg, script
+	c.info.Store(new(script.Info()))
+	return nil
+}
+
+// Stream asks for one reply, retrying as the settings say. The observer may be nil.
+//
+// The message is never nil. If there is an error, the message holds what
+// arrived, without unfinished calls. A reply that reaches the output limit is no error.
+func (c *Client) Stream(ctx context.Context, req schema.Request, o Observer) (*schema.Message, error) {
+	if o == nil {
+		o = nobody{}
+	}
+	reply, err := c.persist(ctx, &req, o)
+	info := c.Info()
+	message := &schema.Message{
+		Role: schema.RoleAssistant, Content: reply.Content(req.Messages, err != nil),
+		API: info.API, Provider: info.Provider, Model: info.ID,
+		Usage: &schema.Usage{}, StopReason: schema.StopDone, Timestamp: time.Now().UnixMilli(),
+	}
+	if reply.Model != info.ID {
+		message.ResponseModel = strings.Clone(reply.Model)
+	}
+	if c.remote != nil {
+		message.Usage = c.remote.model.Prices.Charge(reply.Usage)
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = schema.Model.Errorf("%s: the request was aborted: %w", info.Name(), ctx.Err())
+		message.StopReason, message.ErrorMessage = schema.StopAborted, err.Error()
+	case err != nil:
+		err = c.explain(err)
+		message.StopReason, message.ErrorMessage = schema.StopError, err.Error()
+	case reply.CutOff:
+		message.StopReason = schema.StopLength
+	case slices.ContainsFunc(message.Content, func(b schema.Block) bool { return b.Type == schema.BlockToolCall }):
+		message.StopReason = schema.StopToolUse
+	}
+	return message, err
+}
+
+// explain returns the error that the user sees.
+func (c *Client) explain(err error) error {
+	failure, ok := errors.AsType[*wire.Failure](err)
+	if !ok {
+		failure = &wire.Failure{Message: err.Error()}
+	}
+	text := c.mask(failure.Error())
+	if failure.Remedy != "" {
+		text = strings.TrimSuffix(text, ".") + "; " + failure.Remedy
+	}
+	if failure.Overflow {
+		return schema.Model.Errorf("%s: %w: %s", c.name, ErrOverflow, text)
+	}
+	return schema.Model.Errorf("%s: %s", c.name, text)
+}
+
+func (c *Client) mask(text string) string {
+	if c.remote == nil {
+		return text
+	}
+	return c.remote.credentials.Mask(text)
+}

@@ -1,0 +1,115 @@
+// Package model streams replies from language models.
+//
+// A [Client] hides which API a model speaks, and is the only place where a
+// request is retried. It always returns a message, and its errors never hold a key.
+package model
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"primed/internal/config"
+	"primed/internal/model/anthropic"
+	"primed/internal/model/catalog"
+	"primed/internal/model/chat"
+	"primed/internal/model/wire"
+)
+
+var (
+	// ErrNoModel says that no model was named and none is configured.
+	ErrNoModel = catalog.ErrNoModel
+	// ErrOverflow says that the provider found the conversation too long. Sending it again cannot help.
+	ErrOverflow = errors.New("the conversation does not fit the model's context window")
+)
+
+// Config is a session's surroundings.
+type Config struct {
+	AgentDir, Cwd string
+	Env           config.Env
+	Settings      config.Settings
+}
+
+// apis maps an API's name in models.json to its package.
+func apis() map[string]func(wire.Model) wire.API {
+	return map[string]func(wire.Model) wire.API{
+		catalog.ChatCompletions: func(m wire.Model) wire.API { return chat.New(m) },
+		catalog.Messages:        func(m wire.Model) wire.API { return anthropic.New(m) },
+	}
+}
+
+// A Registry opens models, and holds the connections that its clients share. It is safe for concurrent use.
+type Registry struct {
+	http      http.Client
+	rootsOnce sync.Once
+	warming   sync.WaitGroup
+}
+
+// proxyKey finds the proxy of a request's session in its context.
+type proxyKey struct{}
+
+// NewRegistry returns a registry. It does no work until it is used.
+func NewRegistry() *Registry {
+	return &Registry{http: http.Client{
+		CheckRedirect: stayOnOrigin,
+		Transport: &http.Transport{
+			Proxy: func(r *http.Request) (*url.URL, error) {
+				proxy, _ := r.Context().Value(proxyKey{}).(*url.URL)
+				return proxy, nil
+			},
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 30 * time.Second,
+			ForceAttemptHTTP2:   true,
+			// Without pings, a retry would go down the same dead connection.
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+			MaxIdleConnsPerHost: 256,
+			IdleConnTimeout:     90 * time.Second,
+			DisableCompression:  true, // a compressor holds deltas back
+		},
+	}}
+}
+
+// stayOnOrigin follows a redirect only if it keeps the method, scheme, host and port.
+func stayOnOrigin(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > 5 || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// Close drops the idle connections.
+func (r *Registry) Close() {
+	r.warming.Wait()
+	r.http.CloseIdleConnections()
+}
+
+// warmRoots loads the system's certificates while the session is still starting.
+func (r *Registry) warmRoots() {
+	r.rootsOnce.Do(func() {
+		r.warming.Go(func() { _, _ = x509.SystemCertPool() }) // the handshake reports a failure
+	})
+}
+
+// Open returns a client for PROVIDER/ID. An empty name means the settings'
+// default, or else the default model of a provider whose key is set.
+func (r *Registry) Open(name string, cfg Config) (*Client, error) {
+	if name == "" {
+		name = cfg.Settings.DefaultModel
+		if provider := cfg.Settings.DefaultProvider; provider != "" {
+			name = provider + "/" + name
+		}
+	}
+	c := &Client{registry: r, name: strings.TrimSpace(name)}
+	if err := c.configure(context.Background(), cfg); err != nil {
+		return nil, err
+	}
+	c.name = c.Info().Name() // a default that changes later does not move the session
+	return c, nil
+}

@@ -1,0 +1,156 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"primed/internal/config"
+	"primed/internal/model/catalog"
+	"primed/internal/model/wire"
+	"primed/schema"
+)
+
+const (
+	// maxLeftover bounds what is read of an error's body, or after a reply's last event.
+	maxLeftover = 64 << 10
+	// drainTime is how long the end of a response is awaited, to keep its connection.
+	drainTime = 100 * time.Millisecond
+)
+
+// A remote is a model behind an HTTP API.
+type remote struct {
+	http        *http.Client
+	model       *catalog.Model
+	api         wire.API
+	credentials *catalog.Credentials
+	proxy       *url.URL
+	silence     time.Duration
+}
+
+func (r *Registry) connect(ctx context.Context, models *catalog.Catalog, name string, cfg Config, outputs catalog.Outputs) (*remote, error) {
+	model, err := models.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	newAPI := apis()[model.API]
+	if newAPI == nil {
+		return nil, schema.Model.Errorf("%s needs the API %q, and primed speaks only %s; choose another model, or set its api in models.json",
+			model.Name(), model.API, strings.Join(slices.Sorted(maps.Keys(apis())), " and "))
+	}
+	credentials, err := models.Credentials(ctx, model, outputs)
+	if err != nil {
+		return nil, err
+	}
+	if model.BaseURL.Scheme == "https" {
+		r.warmRoots()
+	}
+	silence := cmp.Or(time.Duration(cfg.Settings.Silence), math.MaxInt64)
+	return &remote{
+		http: &r.http, model: model, api: newAPI(model.Model), credentials: credentials,
+		proxy: proxyFor(model.BaseURL, cfg.Env), silence: silence,
+	}, nil
+}
+
+func proxyFor(target *url.URL, env config.Env) *url.URL {
+	variable := func(name string) string { return cmp.Or(env[name], env[strings.ToLower(name)]) }
+	proxies := httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}
+	proxy, _ := proxies.ProxyFunc()(target) // it fails only under CGI
+	return proxy
+}
+
+// inherit keeps the encoded history of previous, which may be nil, if it is still right.
+func (r *remote) inherit(previous *remote) {
+	if previous != nil && reflect.DeepEqual(previous.model.Model, r.model.Model) {
+		r.api = previous.api
+	}
+}
+
+// exchange makes one request and reads its response into reply.
+func (r *remote) exchange(ctx context.Context, req *schema.Request, reply *wire.Reply) error {
+	ctx, cancel := context.WithCancel(context.WithValue(ctx, proxyKey{}, r.proxy))
+	defer cancel()
+	request, err := r.request(ctx, req)
+	if err != nil {
+		return err
+	}
+	watchdog := time.AfterFunc(r.silence, cancel)
+	defer watchdog.Stop()
+	response, err := r.http.Do(request)
+	if err != nil {
+		return r.interrupted(ctx, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxLeftover)) // the status says enough
+		return wire.ResponseFailure(response.StatusCode, response.Header, string(body))
+	}
+	if err := reply.Read(response.Body, r.api.Decoder(reply), func() { watchdog.Reset(r.silence) }); err != nil {
+		return r.interrupted(ctx, err)
+	}
+	watchdog.Reset(drainTime)
+	_, _ = io.CopyN(io.Discard, response.Body, maxLeftover) // a failure costs only the connection
+
+	used := reply.Usage.Input + reply.Usage.CacheRead + reply.Usage.CacheWrite
+	if reply.CutOff && reply.Usage.Output == 0 && used >= r.model.ContextWindow-r.model.ContextWindow/100 {
+		return &wire.Failure{Message: fmt.Sprintf("its %d tokens leave no room for a reply", used), Overflow: true}
+	}
+	return nil
+}
+
+func (r *remote) request(ctx context.Context, req *schema.Request) (*http.Request, error) {
+	post, err := r.api.Encode(req, r.credentials.Key)
+	if err != nil {
+		return nil, err
+	}
+	header := post.Header
+	header.Set("Content-Type", "application/json")
+	header.Set("User-Agent", "primed")
+	for name, values := range r.credentials.Header {
+		if strings.HasSuffix(name, "-Beta") { // a list of features, to which the API may have added
+			values = []string{strings.Join(append(header[name], values...), ",")}
+		}
+		header[name] = values
+	}
+	request := &http.Request{Method: http.MethodPost, URL: post.URL, Header: header, ContentLength: post.Body.Len(), GetBody: post.Body.Open}
+	request.Body, err = post.Body.Open()
+	return request.WithContext(ctx), err
+}
+
+// interrupted gives an error from the network its meaning. Only the watchdog or the caller ends ctx.
+func (r *remote) interrupted(ctx context.Context, err error) error {
+	if failure, ok := errors.AsType[*wire.Failure](err); ok {
+		return failure
+	}
+	host := r.model.BaseURL.Host
+	if ctx.Err() != nil {
+		return &wire.Failure{
+			Message: fmt.Sprintf("%s sent nothing for %v", host, r.silence), Transient: true,
+			Remedy: "if the model is just slow, raise httpIdleTimeoutMs in settings.json",
+		}
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err // the URL may hold a token
+	}
+	failure := &wire.Failure{Message: fmt.Sprintf("the connection to %s failed: %v", host, err)}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		failure.Remedy = "add its authority to the system's certificates"
+	} else {
+		failure.Transient = !errors.Is(err, http.ErrSchemeMismatch)
+		failure.Remedy = "check the network, and that a server runs at the provider's baseUrl"
+	}
+	return failure
+}

@@ -1,0 +1,227 @@
+package wire
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"primed/schema"
+)
+
+// A Turn is a user's message, or an assistant's with the results of its calls.
+// It holds nothing that every service refuses: no blank text, empty message,
+// bad name, image for a text-only model, or thinking by another model.
+type Turn struct {
+	Role    string
+	Content schema.Content
+	Results []Result
+}
+
+// A Result answers one call of a [Turn].
+type Result struct {
+	CallID  string
+	Content schema.Content
+	Failed  bool
+}
+
+// A Format is an API's way to write a conversation.
+type Format interface {
+	// Head returns the members that precede the list of messages, and any messages that lead it.
+	Head(system string, tools []schema.ToolSpec) (members any, leading []any)
+	// Turn returns a turn's messages.
+	Turn(turn *Turn) []any
+	// AcceptsID reports whether the service takes this call id.
+	AcceptsID(id string) bool
+}
+
+// A History encodes a growing conversation, each turn once. A turn's bytes
+// depend only on it and the call ids before it, so successive requests share their prefix.
+type History struct {
+	model  *Model
+	format Format
+	list   string
+
+	system string
+	tools  []schema.ToolSpec
+	head   []byte
+
+	turns []encodedTurn
+	ids   map[string]bool // of the calls in turns, as sent
+}
+
+type encodedTurn struct {
+	messages []*schema.Message
+	ids      []string
+	data     []byte // each message preceded by a comma
+	tokens   int64
+}
+
+// Estimates that err on the high side.
+const (
+	bytesPerToken  = 3
+	tokensPerImage = 2000
+)
+
+// NewHistory returns a history whose messages go in the request's member named list.
+func NewHistory(model *Model, format Format, list string) *History {
+	return &History{model: model, format: format, list: list, ids: map[string]bool{}}
+}
+
+// Reset forgets every encoding, for when the [Format] has changed its mind.
+func (h *History) Reset() { *h = *NewHistory(h.model, h.format, h.list) }
+
+// Encode returns a request's body up to the end of its last message, and about
+// how many tokens that holds. The last piece ends with that message. [Finish] completes the body.
+func (h *History) Encode(req *schema.Request) (body Body, tokens int64, err error) {
+	if err := h.updateHead(req); err != nil {
+		return nil, 0, err
+	}
+	if err := h.updateTurns(req.Messages); err != nil {
+		return nil, 0, err
+	}
+	body = append(make(Body, 0, len(h.turns)+4), h.head)
+	tokens = int64(len(h.head)) / bytesPerToken
+	for _, turn := range h.turns {
+		if len(turn.data) > 0 {
+			body = append(body, turn.data)
+			tokens += turn.tokens
+		}
+	}
+	if len(body) > 1 && bytes.HasSuffix(h.head, []byte("[")) {
+		body[1] = body[1][len(","):]
+	}
+	return body, tokens, nil
+}
+
+// Finish ends the list of messages and adds the members that may differ from
+// request to request. There must be at least one.
+func Finish(body Body, members map[string]any) (Body, error) {
+	tail, err := schema.Marshal(members)
+	if err != nil {
+		return nil, err
+	}
+	return append(body, append([]byte("],"), tail[1:]...)), nil
+}
+
+func (h *History) updateHead(req *schema.Request) error {
+	same := func(a, b schema.ToolSpec) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Parameters, b.Parameters)
+	}
+	if h.head != nil && h.system == req.System && slices.EqualFunc(h.tools, req.Tools, same) {
+		return nil
+	}
+	tools := slices.Clone(req.Tools)
+	for i := range tools {
+		tools[i].Parameters = objectSchema(tools[i].Parameters)
+	}
+	system := req.System
+	if isBlank(system) {
+		system = ""
+	}
+	members, leading := h.format.Head(system, tools)
+	object, err := schema.Marshal(members)
+	if err != nil {
+		return fmt.Errorf("encode the tools: %w", err)
+	}
+	list := schema.MustMarshal(leading)
+	h.head = slices.Concat(object[:len(object)-1], []byte(`,"`+h.list+`":`), list[:len(list)-1])
+	h.system, h.tools = req.System, slices.Clone(req.Tools)
+	return nil
+}
+
+func (h *History) updateTurns(messages []*schema.Message) error {
+	kept := 0
+	for kept < len(h.turns) && len(messages) > 0 && slices.Equal(h.turns[kept].messages, firstTurn(messages)) {
+		messages = messages[len(h.turns[kept].messages):]
+		kept++
+	}
+	// Turns past a change, such as the tail that a compaction keeps, may yet come again.
+	spare := map[*schema.Message]encodedTurn{}
+	for _, turn := range h.turns[kept:] {
+		spare[turn.messages[0]] = turn
+		h.release(turn.ids)
+	}
+	h.turns = slices.Delete(h.turns, kept, len(h.turns))
+
+	for len(messages) > 0 {
+		next := firstTurn(messages)
+		messages = messages[len(next):]
+		ids := h.claimIDs(next[0])
+		turn := spare[next[0]]
+		if !slices.Equal(turn.messages, next) || !slices.Equal(turn.ids, ids) {
+			var err error
+			if turn, err = h.encodeTurn(next, ids); err != nil {
+				h.release(ids)
+				return fmt.Errorf("encode a message: %w", err)
+			}
+		}
+		h.turns = append(h.turns, turn)
+	}
+	return nil
+}
+
+func firstTurn(messages []*schema.Message) []*schema.Message {
+	end := 1
+	for end < len(messages) && messages[end].Role == schema.RoleToolResult {
+		end++
+	}
+	return messages[:end]
+}
+
+// claimIDs returns the ids to send for a message's calls. One that the service
+// would refuse, or has seen, becomes nine letters and digits, which all accept.
+func (h *History) claimIDs(message *schema.Message) []string {
+	var ids []string
+	for i := range message.Content {
+		if message.Content[i].Type != schema.BlockToolCall {
+			continue
+		}
+		id := message.Content[i].ID
+		for h.ids[id] || !h.format.AcceptsID(id) {
+			sum := sha256.Sum256(fmt.Append(nil, id, len(h.ids)))
+			id = hex.EncodeToString(sum[:])[:9]
+		}
+		h.ids[id] = true
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+func (h *History) release(ids []string) {
+	for _, id := range ids {
+		delete(h.ids, id)
+	}
+}
+
+func (h *History) encodeTurn(messages []*schema.Message, ids []string) (encodedTurn, error) {
+	encoded := encodedTurn{messages: slices.Clone(messages), ids: ids}
+	turn, err := h.model.prepare(messages, ids)
+	if err != nil || len(turn.Content) == 0 {
+		return encoded, err
+	}
+	written := h.format.Turn(turn)
+	if len(written) == 0 {
+		return encoded, nil
+	}
+	list, err := schema.Marshal(written)
+	if err != nil {
+		return encoded, err
+	}
+	list[0] = ','
+	encoded.data = list[:len(list)-1]
+	size := len(encoded.data)
+	for _, message := range messages {
+		for i := range message.Content {
+			if block := &message.Content[i]; block.Type == schema.BlockImage && h.model.Images {
+				size += tokensPerImage*bytesPerToken - len(block.Data)
+			}
+		}
+	}
+	encoded.tokens = int64(size) / bytesPerToken
+	return encoded, nil
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -1,0 +1,110 @@
+// Package wire holds what the model APIs share: the history's encoding cache,
+// the reading of event streams, the assembly of a reply and the meaning of failures.
+//
+// An API is a package that implements [API] with these parts.
+package wire
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"primed/schema"
+)
+
+// An API translates between one session's conversation with one model and a
+// service's format. It is not safe for concurrent use.
+type API interface {
+	// Encode builds a request. Its body stays valid after later calls.
+	Encode(req *schema.Request, key string) (*Post, error)
+	// Decoder returns what reads one response into reply.
+	Decoder(reply *Reply) Decoder
+	// Adapt changes later requests so as to avoid a refusal of req, and reports
+	// whether it changed anything.
+	Adapt(req *schema.Request, refusal *Failure) bool
+}
+
+// A Decoder reads one response's events.
+type Decoder interface {
+	// Event takes the next JSON event, and reports whether it was the last.
+	Event(event gjson.Result) (last bool, err error)
+	// Complete reports whether the events so far make a whole reply.
+	Complete() bool
+}
+
+// A Post is an encoded request.
+type Post struct {
+	URL    *url.URL
+	Header http.Header
+	Body   Body
+}
+
+// Model is everything but credentials that shapes the requests to a model.
+type Model struct {
+	schema.ModelInfo
+	BaseURL *url.URL
+	// Levels maps a thinking level to the service's name for it, or to nil if the model lacks it.
+	Levels map[string]*string
+	Compat Compat
+	// Sampling holds extra members of the request.
+	Sampling map[string]schema.JSON
+}
+
+// Compat is how a server differs from its API's usual behaviour. Nil leaves the choice to the API.
+type Compat struct {
+	MaxTokensField      string `json:"maxTokensField,omitzero"`
+	DeveloperRole       *bool  `json:"supportsDeveloperRole,omitzero"`
+	ReasoningEffort     *bool  `json:"supportsReasoningEffort,omitzero"`
+	ReasoningWithTools  *bool  `json:"supportsReasoningWithTools,omitzero"`
+	UsageInStreaming    *bool  `json:"supportsUsageInStreaming,omitzero"`
+	FinishReason        *bool  `json:"supportsFinishReason,omitzero"`
+	ReasoningContent    *bool  `json:"requiresReasoningContentOnAssistantMessages,omitzero"`
+	AdaptiveThinking    *bool  `json:"forceAdaptiveThinking,omitzero"`
+	CacheControlOnTools *bool  `json:"supportsCacheControlOnTools,omitzero"`
+}
+
+// Or returns a setting, or fallback if there is none.
+func Or[T any](setting *T, fallback T) T {
+	if setting == nil {
+		return fallback
+	}
+	return *setting
+}
+
+// Wrote reports whether this model wrote message. Only its own thinking and signatures go back to a model.
+func (m *Model) Wrote(message *schema.Message) bool {
+	return message.Model == m.ID && message.Provider == m.Provider && message.API == m.API
+}
+
+// Level returns the model's thinking level that is nearest to the one asked for,
+// or "" for its default. Levels up to high exist unless the model says otherwise.
+// A wish to think is never turned into "off".
+func (m *Model) Level(asked string) string {
+	levels := schema.ThinkingLevels()
+	at := slices.Index(levels, asked)
+	if !m.Reasoning || at < 0 {
+		return ""
+	}
+	lower := slices.Clone(levels[min(1, at):at])
+	slices.Reverse(lower)
+	for _, level := range slices.Concat(levels[at:at+1], lower, levels[at+1:]) {
+		name, mapped := m.Levels[level]
+		if name != nil || !mapped && level != "xhigh" && level != "max" {
+			return level
+		}
+	}
+	return ""
+}
+
+// OutputLimit returns how many tokens to ask for after a prompt of about this
+// many. Some servers refuse a request whose prompt and limit exceed the window.
+func (m *Model) OutputLimit(req *schema.Request, promptTokens int64) int64 {
+	// The prompt's size is an overestimate, so it never takes all the room.
+	limit := min(m.MaxTokens, max(m.ContextWindow-promptTokens, m.ContextWindow/8, 1))
+	if req.MaxTokens > 0 {
+		return min(limit, req.MaxTokens)
+	}
+	return limit
+}

@@ -1,0 +1,125 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"primed/schema"
+)
+
+// A Reply assembles an assistant's message from its pieces.
+type Reply struct {
+	// Usage is the latest count of tokens. Its total and cost are left to the caller.
+	Usage schema.Usage
+	// Model is the name under which the service answered.
+	Model string
+	// CutOff says that the reply reached the output limit.
+	CutOff bool
+
+	parts []*Part
+	size  int
+	emit  func(schema.Delta)
+}
+
+// NewReply returns a reply that passes each piece to emit.
+func NewReply(emit func(schema.Delta)) *Reply { return &Reply{emit: emit} }
+
+// A Part is a block that is still arriving. Its text, thinking or arguments
+// come through [Part.Write]; the other fields are set directly.
+type Part struct {
+	schema.Block
+	reply *Reply
+	index int
+	kind  string
+	text  strings.Builder
+}
+
+// partOverhead makes endless empty blocks count towards a reply's size.
+const partOverhead = 256
+
+// Add appends a text, thinking or tool call block.
+func (r *Reply) Add(block schema.Block) *Part {
+	part := &Part{Block: block, reply: r, index: len(r.parts), kind: schema.DeltaText}
+	switch block.Type {
+	case schema.BlockThinking:
+		part.kind = schema.DeltaThinking
+	case schema.BlockToolCall:
+		part.kind = schema.DeltaToolArgs
+	}
+	r.parts = append(r.parts, part)
+	r.size += partOverhead
+	return part
+}
+
+// Write adds the next piece.
+func (p *Part) Write(piece string) {
+	if piece == "" {
+		return
+	}
+	p.text.WriteString(piece)
+	p.reply.size += len(piece)
+	p.reply.emit(schema.Delta{Kind: p.kind, Index: p.index, Delta: piece})
+}
+
+// Written returns the pieces so far.
+func (p *Part) Written() string { return p.text.String() }
+
+// Content returns the blocks. A call whose id is missing or used in history gets a
+// new one. If the reply broke off, calls without whole arguments are left out.
+func (r *Reply) Content(history []*schema.Message, broken bool) schema.Content {
+	content := make(schema.Content, 0, len(r.parts))
+	for _, part := range r.parts {
+		block := part.Block
+		// A decoder's strings are slices of whole events, which the message must not keep alive.
+		block.ID, block.Name = strings.Clone(block.ID), strings.Clone(block.Name)
+		switch block.Type {
+		case schema.BlockText:
+			block.Text = part.Written()
+		case schema.BlockThinking:
+			block.Thinking = part.Written()
+		case schema.BlockToolCall:
+			var fault string
+			block.Arguments, fault = parseArguments(part.Written())
+			if broken && (fault != "" || part.Written() == "") {
+				continue
+			}
+			block.ArgumentsError = cmp.Or(fault, block.ArgumentsError)
+			inHistory := slices.ContainsFunc(history, func(m *schema.Message) bool { return m.ToolCallID == block.ID })
+			if block.ID == "" || inHistory || slices.ContainsFunc(content, func(b schema.Block) bool { return b.ID == block.ID }) {
+				block.ID = "call_" + rand.Text()
+			}
+		}
+		content = append(content, block)
+	}
+	return content
+}
+
+// parseArguments returns an object, which is empty if there is a fault.
+func parseArguments(text string) (arguments schema.JSON, fault string) {
+	none := schema.JSON("{}")
+	if text = strings.TrimSpace(text); text == "" || text == "null" {
+		return none, ""
+	}
+	arguments, err := schema.Marshal(schema.JSON(text))
+	if err != nil {
+		offset, cause := schema.Explain(schema.Unmarshal([]byte(text), new(schema.JSON)))
+		return none, fmt.Sprintf("the arguments are not valid JSON: %s at byte %d", cause, offset)
+	}
+	if arguments.Kind() != '{' {
+		return none, "the arguments must be a JSON object"
+	}
+	if schema.TooDeep(arguments) {
+		return none, fmt.Sprintf("the arguments nest more than %d deep", schema.MaxDepth)
+	}
+	return arguments, ""
+}
+
+// IsJSON reports whether text is one whole JSON value.
+func IsJSON(text []byte) bool {
+	return schema.JSON(text).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
