@@ -122,7 +122,7 @@ func (e *eventReader) splitLine(data []byte, atEOF bool) (advance int, line []by
 	case end < len(data):
 		e.searched, e.afterCR = 0, data[end] == '\r'
 		return end + 1, data[start:end], nil
-	case atEOF && end > start:
+	case atEOF && end > 0:
 		e.searched = 0
 		return end, data[start:], nil
 	}
