@@ -128,3 +128,10 @@ func TestARefusedMemberIsMendedOnceAndRemembered(t *testing.T) {
 		})
 	}
 }
+
+func TestConfiguredBetasJoinTheOneThatThinkingNeeds(t *testing.T) {
+	w := newWorld(t)
+	w.configure(object{"reasoning": true, "headers": object{"anthropic-beta": "mine"}})
+	w.send(w.open("messages/m"), schema.Request{Thinking: "low", Messages: []*schema.Message{user("hi")}})
+	w.equal(w.last().Header.Values("Anthropic-Beta"), []string{"interleaved-thinking-2025-05-14,mine"})
+}

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +18,10 @@ import (
 	"primed/schema"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may give another
+	goleak.VerifyTestMain(m)
+}
 
 const testKey = "sk-test-0123456789"
 

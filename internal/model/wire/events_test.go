@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"flag"
 	"io"
 	"slices"
 	"strings"
@@ -12,6 +13,11 @@ import (
 
 	"primed/internal/model/wire"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may give another
+	m.Run()
+}
 
 // numbers is a decoder that collects each event's "n".
 type numbers []int64
