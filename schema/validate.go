@@ -1,43 +1,160 @@
 package schema
 
 import (
-	"bytes"
-	"errors"
-	"io"
+	"sync"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 // A Validator checks JSON against one JSON Schema. It is safe for concurrent use.
-type Validator struct{ root *jsonschema.Schema }
+type Validator struct {
+	// checkers holds idle *checker values. The library hands an extension
+	// keyword no state of the call, so each call takes a graph of its own.
+	checkers sync.Pool
+}
 
-// Compile prepares a JSON Schema for use. It reads nothing but doc.
+// Compile prepares a JSON Schema of draft 4 to 2020-12 for use. It reads
+// nothing but doc, and refuses a reference to a file or URL.
 func Compile(doc JSON) (*Validator, error) {
-	c := jsonschema.NewCompiler()
-	c.LoadURL = func(string) (io.ReadCloser, error) { return nil, errors.New("$ref must point into the schema") }
-	if err := c.AddResource("primed:///schema", bytes.NewReader(doc)); err != nil {
-		return nil, Invalid.Errorf("invalid schema: %w", err)
+	parsed, _, flaw := parseValue(doc)
+	if flaw != nil {
+		return nil, Invalid.Errorf("invalid schema: %s", flaw)
 	}
-	root, err := c.Compile("primed:///schema")
+	first, err := newChecker(parsed)
 	if err != nil {
 		return nil, Invalid.Errorf("invalid schema: %w", err)
 	}
-	return &Validator{root}, nil
+	v := new(Validator)
+	v.checkers.New = func() any {
+		c, _ := newChecker(parsed) // it has compiled once, and so will again
+		return c
+	}
+	v.checkers.Put(first)
+	return v, nil
 }
 
-// Check validates value and returns it.
+// Check coerces value as pi does a tool's arguments, then validates it. What no
+// coercion touches keeps its bytes and order, and a valid value is returned
+// itself. The error has one line for each fault, written for a model to act on.
 func (v *Validator) Check(value JSON) (coerced JSON, err error) {
-	return value, v.Validate(value)
+	given, repeats, flaw := parseValue(value)
+	if flaw != nil {
+		return nil, report([]fault{*flaw})
+	}
+	c := v.checkers.Get().(*checker)
+	defer v.release(c)
+	result := given
+	if !c.root.accepts(given) {
+		result = c.root.coerce(given)
+	} else if !repeats && c.slow == nil {
+		return value, nil
+	}
+	if err := c.verdict(result); err != nil {
+		return nil, err
+	}
+	return rewriter{everything: repeats}.append(nil, value, given, result)
 }
 
-// Validate reports how value breaks the schema.
+// Validate is [Validator.Check] without the coercions.
 func (v *Validator) Validate(value JSON) error {
-	var parsed any
-	if err := Unmarshal(value, &parsed); err != nil {
-		return Invalid.Errorf("%w", err)
+	given, _, flaw := parseValue(value)
+	if flaw != nil {
+		return report([]fault{*flaw})
 	}
-	if err := v.root.Validate(parsed); err != nil {
-		return Invalid.Errorf("%w", err)
+	c := v.checkers.Get().(*checker)
+	defer v.release(c)
+	return c.verdict(given)
+}
+
+func (v *Validator) release(c *checker) {
+	c.progress = progress{}
+	v.checkers.Put(c)
+}
+
+// A checker is a compiled schema and the state of the one call that is using it.
+type checker struct {
+	root *node
+	// nodes finds a node by the Location of its library schema.
+	nodes map[string]*node
+	progress
+}
+
+// progress is what one call has learnt. The library tries every branch of a
+// union to the bottom, so without it recursive unions take exponential time.
+type progress struct {
+	accepted  memo[bool]
+	converted memo[any]
+	explained memo[[]fault]
+	// refDepth counts the references that conversion is inside.
+	refDepth int
+	// matching is the time spent on patterns, and slow the match that used it up.
+	matching time.Duration
+	slow     *slowMatch
+}
+
+func (c *checker) verdict(value any) error {
+	if c.root.accepts(value) && c.slow == nil {
+		return nil
 	}
-	return nil
+	faults := c.root.explain(value)
+	if len(faults) == 0 {
+		// Only a match that ran out of time fails without a place.
+		faults = []fault{{text: c.slow.pattern.tooSlow()}}
+	}
+	return report(faults)
+}
+
+// A node is one subschema. The library validates with its Schema; the other
+// fields serve coercion, explanation and the extension keywords.
+type node struct {
+	jsonschema.Schema
+	checker  *checker
+	place    []string
+	keywords map[string]any
+
+	ref                 *node
+	dangling            string // a reference that names nothing
+	allOf, anyOf, oneOf []*node
+	// inPlace lists every subschema that applies to the same value as this one.
+	inPlace []*node
+
+	properties map[string]*node
+	patterned  []patternedNode
+	additional *node
+	tuple      []*node
+	items      *node // for the items after tuple
+	pattern    *pattern
+}
+
+func (n *node) accepts(value any) bool {
+	check := func() bool { return n.Validate(value) == nil }
+	if !isContainer(value) {
+		return check()
+	}
+	return n.checker.accepted.once(n, value, false, check)
+}
+
+// A memo holds one result for each subschema and value.
+type memo[T any] map[memoKey]T
+
+type memoKey struct {
+	node  *node
+	value any
+}
+
+// once returns the result of compute, which it runs only the first time. If
+// compute comes back to the same subschema and value, it gets meanwhile.
+func (m *memo[T]) once(n *node, value any, meanwhile T, compute func() T) T {
+	key := memoKey{n, identity(value)}
+	if result, ok := (*m)[key]; ok {
+		return result
+	}
+	if *m == nil {
+		*m = memo[T]{}
+	}
+	(*m)[key] = meanwhile
+	result := compute()
+	(*m)[key] = result
+	return result
 }

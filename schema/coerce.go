@@ -1,0 +1,197 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+)
+
+// coerce applies pi's three passes. Each copies only what it changes, and
+// leaves a value that it cannot mend for validation to report.
+func (n *node) coerce(value any) any {
+	return n.cast(n.convert(n.dropNulls(value)))
+}
+
+// dropNulls removes a null from an optional property that does not allow it.
+// As in pi, it looks neither through $ref nor into unions.
+func (n *node) dropNulls(value any) any {
+	value = n.mapChildren(value, (*node).dropNulls)
+	members, ok := value.(map[string]any)
+	if !ok {
+		return value
+	}
+	var kept map[string]any
+	for name, property := range n.properties {
+		if member, given := members[name]; !given || member != nil || slices.Contains(n.Required, name) {
+			continue
+		}
+		if property.keywords["$ref"] == nil && !property.accepts(nil) {
+			if kept == nil {
+				kept = maps.Clone(members)
+			}
+			delete(kept, name)
+		}
+	}
+	if kept == nil {
+		return value
+	}
+	return kept
+}
+
+// convert is the second pass, TypeBox's conversions, chosen by the first keyword that applies.
+func (n *node) convert(value any) any {
+	switch {
+	case n.ref != nil:
+		return n.ref.convertReferred(value)
+	case n.literals() != nil:
+		return convertToLiteral(n.literals(), value)
+	case n.anyOf != nil:
+		return n.convertUnion(n.anyOf, value)
+	case n.oneOf != nil:
+		return n.convertUnion(n.oneOf, value)
+	}
+	for _, part := range n.allOf {
+		value = part.convert(value)
+	}
+	return n.convertByType(value)
+}
+
+// convertReferred converts for the target of a $ref. A recursive schema can
+// wrap a value without end, so past a depth that no value has, all references
+// are left alone for the rest of the call.
+func (n *node) convertReferred(value any) any {
+	const limit = 4 * MaxDepth
+	c := n.checker
+	if c.refDepth == limit {
+		return value
+	}
+	c.refDepth++
+	result := c.converted.once(n, value, value, func() any { return n.convert(value) })
+	if c.refDepth < limit {
+		c.refDepth--
+	}
+	return result
+}
+
+func (n *node) convertUnion(branches []*node, value any) any {
+	if anyAccepts(branches, value) {
+		return n.convertMembers(value)
+	}
+	for _, branch := range branches {
+		if candidate := n.convertMembers(branch.convert(value)); n.accepts(candidate) {
+			return candidate
+		}
+	}
+	return n.convertMembers(value)
+}
+
+func anyAccepts(branches []*node, value any) bool {
+	return slices.ContainsFunc(branches, func(branch *node) bool { return branch.accepts(value) })
+}
+
+func (n *node) convertByType(value any) any {
+	if _, isList := n.keywords["type"].([]any); isList {
+		return value
+	}
+	name := ""
+	if len(n.Types) > 0 {
+		name = n.Types[0]
+	} else if n.items != nil || n.tuple != nil {
+		name = "array"
+	}
+	switch name {
+	case "object", "":
+		return n.convertMembers(value)
+	case "array":
+		if _, isArray := value.([]any); !isArray && n.tuple == nil {
+			value = []any{value}
+		}
+		return n.mapItems(value, (*node).convert)
+	}
+	return convertScalar(name, value)
+}
+
+func (n *node) convertMembers(value any) any { return n.mapMembers(value, (*node).convert) }
+
+// cast is the third pass, Ajv's coercion of scalars, which also handles lists of types.
+func (n *node) cast(value any) any {
+	for _, part := range n.allOf {
+		value = part.cast(value)
+	}
+	value = castUnion(n.oneOf, castUnion(n.anyOf, value))
+	if !slices.ContainsFunc(n.Types, func(name string) bool { return hasType(value, name) }) {
+		for _, name := range n.Types {
+			if result := castScalar(name, value); !identical(result, value) {
+				return result
+			}
+		}
+	}
+	if slices.Contains(n.Types, typeName(value)) {
+		return n.mapChildren(value, (*node).cast)
+	}
+	return value
+}
+
+func castUnion(branches []*node, value any) any {
+	if anyAccepts(branches, value) {
+		return value
+	}
+	for _, branch := range branches {
+		if candidate := branch.cast(value); branch.accepts(candidate) {
+			return candidate
+		}
+	}
+	return value
+}
+
+// A pass returns a value as a subschema would have it.
+type pass func(*node, any) any
+
+func (n *node) mapChildren(value any, apply pass) any {
+	return n.mapItems(n.mapMembers(value, apply), apply)
+}
+
+// mapMembers applies a pass to each member, if value is an object.
+func (n *node) mapMembers(value any, apply pass) any {
+	members, _ := value.(map[string]any)
+	var changed map[string]any
+	for name, member := range members {
+		result := member
+		for _, sub := range n.schemasFor(name) {
+			result = apply(sub, result)
+		}
+		if !identical(result, member) {
+			if changed == nil {
+				changed = maps.Clone(members)
+			}
+			changed[name] = result
+		}
+	}
+	if changed == nil {
+		return value
+	}
+	return changed
+}
+
+// mapItems applies a pass to each item, if value is an array. As in pi, additionalItems are left alone.
+func (n *node) mapItems(value any, apply pass) any {
+	items, _ := value.([]any)
+	var changed []any
+	for i, item := range items {
+		sub := n.items
+		if i < len(n.tuple) {
+			sub = n.tuple[i]
+		} else if sub == nil || n.hasDraft7Tuple() {
+			break
+		}
+		if result := apply(sub, item); !identical(result, item) {
+			if changed == nil {
+				changed = slices.Clone(items)
+			}
+			changed[i] = result
+		}
+	}
+	if changed == nil {
+		return value
+	}
+	return changed
+}

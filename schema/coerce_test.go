@@ -1,0 +1,164 @@
+package schema_test
+
+import (
+	"flag"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"primed/schema"
+)
+
+func TestCheckCoerces(t *testing.T) {
+	const count = `{"type":"integer"}`
+	for _, c := range []struct{ name, doc, value, want string }{
+		{"numeric text", `{"items":{"type":"number"}}`, `[" 2.50 ","1e3","0x1f","","8n","TRUE",false,null]`, `[2.5,1000,31,0,8,1,0,0]`},
+		{"fractions are cut", `{"items":` + count + `}`, `["-4.9",4.9,-0.5]`, `[-4,4,0]`},
+		{"big integers keep their digits", count, `"123456789012345678901234567890"`, `123456789012345678901234567890`},
+		{"to text", `{"items":{"type":"string"}}`, `[1.50,1e21,true,null,12345678901234567890]`, `["1.5","1e+21","true","null","12345678901234567890"]`},
+		{"to boolean", `{"items":{"type":"boolean"}}`, `["False","1",0,null]`, `[false,true,false,false]`},
+		{"to null", `{"items":{"type":"null"}}`, `["undefined","",0,false]`, `[null,null,null,null]`},
+		{"to a literal", `{"enum":["a",20]}`, `"20"`, `20`},
+		{"list of types", `{"type":"array","items":{"type":["integer","null"]}}`, `["6","",null]`, `[6,null,null]`},
+		{"single value to array", `{"type":"array","items":{"properties":{"n":` + count + `}}}`, `{"z":1,"n":"2"}`, `[{"z":1,"n":2}]`},
+		{"tuple", `{"items":[` + count + `,{"type":"string"}]}`, `["1",2,3]`, `[1,"2",3]`},
+		{"optional null", `{"properties":{"a":` + count + `,"b":{},"c":` + count + `},"required":["c"]}`, `{"a":null,"b":null,"c":null}`, `{"b":null,"c":0}`},
+		{"first branch that fits", `{"anyOf":[{"type":"integer","minimum":5},{"type":"boolean"}]}`, `"1"`, `true`},
+		{"tagged union", shapes, `{"kind":"box","side":"2"}`, `{"kind":"box","side":2}`},
+		{"reference", `{"additionalProperties":{"$ref":"#/$defs/n"},"$defs":{"n":` + count + `}}`, `{"a":"2"}`, `{"a":2}`},
+		{"the rest keeps its bytes", `{"properties":{"n":` + count + `}}`, `{"\u007a":[ 1.0, "\ud800" ], "n":"2","a":1E2}`, `{"\u007a":[ 1.0, "\ud800" ],"n":2,"a":1E2}`},
+		{"only the validated one of two members is left", `{"items":{"properties":{"n":{"maximum":5}}}}`, `[{"n":99,"a":0,"n":1}]`, `[{"n":1,"a":0}]`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			got, err := compiled(t, c.doc).Check(schema.JSON(c.value))
+			if err != nil || string(got) != c.want {
+				t.Errorf("got %s, %v; want %s", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestCheckRefusesWhatNoRuleMends(t *testing.T) {
+	const seesaw = `{"allOf":[{"properties":{"a":{"type":"string"}}},{"properties":{"a":{"type":"number"}}},{"type":"array","items":{"$ref":"#"}}]}`
+	for doc, values := range map[string][]string{
+		`{"type":"number"}`:                     {`"3px"`, `"1_0"`, `"Infinity"`, `"1e9999999"`, `"0x-1"`, `"-"`, `[1]`},
+		`{"type":"boolean"}`:                    {`"yes"`, `2`},
+		`{"type":"object"}`:                     {`"{}"`, `null`},
+		`{"type":["integer","null"]}`:           {`"1.5"`},
+		`{"type":"array","items":[{}]}`:         {`1`},
+		`{"type":"array","items":{"$ref":"#"}}`: {`1`},
+		seesaw:                                  {`{"a":1}`},
+	} {
+		for _, value := range values {
+			if got, err := compiled(t, doc).Check(schema.JSON(value)); err == nil {
+				t.Errorf("%s turned %s into %s", doc, value, got)
+			}
+		}
+	}
+}
+
+func drawValue(t *rapid.T, depth int) string {
+	switch kind := rapid.IntRange(0, 3).Draw(t, "kind"); {
+	case depth > 0 && kind == 0:
+		return "[" + drawList(t, func() string { return drawValue(t, depth-1) }) + "]"
+	case depth > 0 && kind == 1:
+		return "{" + drawList(t, func() string { return drawName(t) + ": " + drawValue(t, depth-1) }) + "}"
+	}
+	return rapid.SampledFrom(strings.Fields(`null true false 0 1 -2.5 1.0 1e400 98765432109876543210 "" "1" "2.5" "true" "a" "null"`)).Draw(t, "scalar")
+}
+
+func drawName(t *rapid.T) string {
+	return rapid.SampledFrom([]string{`"a"`, `"b"`, `""`, `"~/%"`}).Draw(t, "name")
+}
+
+func drawList(t *rapid.T, item func() string) string {
+	items := make([]string, rapid.IntRange(0, 3).Draw(t, "length"))
+	for i := range items {
+		items[i] = item()
+	}
+	return strings.Join(items, ",")
+}
+
+// drawSchema fills a template: S is a schema, C one for a child, which may be the root again, and N a name.
+func drawSchema(t *rapid.T, depth int) string {
+	templates := strings.Fields(`true false {"type":"string"} {"type":"integer","minimum":1} {"type":"boolean"} {"type":"null"}
+		{"type":["number","null"]} {"enum":[1,"a",null]} {"pattern":"^a","maxLength":2} {"uniqueItems":true} {"required":[N]}`)
+	if depth > 0 {
+		templates = append(strings.Fields(`{"type":"object","properties":{N:C,N:C},"required":[N]} {"properties":{N:C},"additionalProperties":C}
+			{"patternProperties":{"^a|^$":C},"additionalProperties":C} {"type":"array","items":C} {"items":[C],"additionalItems":C}
+			{"anyOf":[S,S]} {"oneOf":[S,S]} {"allOf":[S,S],"unevaluatedProperties":C} {"not":S} {"if":S,"then":S,"else":S}
+			{"contains":C,"propertyNames":C} {"dependencies":{N:S}}`), templates...)
+	}
+	var doc strings.Builder
+	template := rapid.SampledFrom(templates).Draw(t, "template")
+	for i, r := range template {
+		switch isHole := i > 0 && strings.ContainsRune(":[{,", rune(template[i-1])); {
+		case isHole && r == 'N':
+			doc.WriteString(drawName(t))
+		case isHole && r == 'C' && rapid.IntRange(0, 4).Draw(t, "recursive") == 4:
+			doc.WriteString(`{"$ref":"#"}`)
+		case isHole && (r == 'S' || r == 'C'):
+			doc.WriteString(drawSchema(t, depth-1))
+		default:
+			doc.WriteRune(r)
+		}
+	}
+	return doc.String()
+}
+
+// seeded runs a property on the same cases each time, unless -rapid.seed names others.
+func seeded(t *testing.T, property func(*rapid.T)) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, property)
+}
+
+func TestCheckGivesValidOutputOrAStableReport(t *testing.T) {
+	seeded(t, func(t *rapid.T) {
+		v, err := schema.Compile(schema.JSON(drawSchema(t, 3)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 20 {
+			value := schema.JSON(drawValue(t, 3))
+			got, err := v.Check(value)
+			if err != nil {
+				if _, again := v.Check(value); again == nil || again.Error() != err.Error() || v.Validate(value) == nil {
+					t.Fatalf("%s gave %q, then %v", value, err, again)
+				}
+				continue
+			}
+			if err := v.Validate(got); err != nil {
+				t.Fatalf("%s became %s: %v", value, got, err)
+			}
+			if again, _ := v.Check(got); string(again) != string(got) {
+				t.Fatalf("%s became %s, then %s", value, got, again)
+			}
+			if value.IsValid() && v.Validate(value) == nil && &got[0] != &value[0] {
+				t.Fatalf("valid %s was rewritten as %s", value, got)
+			}
+		}
+	})
+}
+
+func TestArbitraryInputGivesAResultOrAnInvalidError(t *testing.T) {
+	keywords := strings.Fields(`type enum const properties patternProperties additionalProperties items prefixItems required anyOf not
+		$ref $id $defs pattern format minimum exclusiveMaximum multipleOf minLength maxContains dependencies dependentSchemas`)
+	seeded(t, func(t *rapid.T) {
+		for range 20 {
+			doc := "{" + drawList(t, func() string { return `"` + rapid.SampledFrom(keywords).Draw(t, "keyword") + `":` + drawValue(t, 2) }) + "}"
+			v, err := schema.Compile(schema.JSON(doc))
+			if err == nil {
+				value := drawValue(t, 2)
+				_, err = v.Check(schema.JSON(value[:len(value)-rapid.IntRange(0, 1).Draw(t, "cut")]))
+			}
+			if err != nil && schema.KindOf(err) != schema.Invalid {
+				t.Fatalf("%s: %v", doc, err)
+			}
+		}
+	})
+}
