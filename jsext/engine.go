@@ -1,75 +1,105 @@
-// Package jsext runs TypeScript extensions.
+// Package jsext finds, runs and reloads a session's TypeScript extensions.
+//
+// Each session has its own runtime and module state; builds are shared. Code
+// that fails to build or to load never replaces code that works, and a call
+// finishes on the code that it began with.
+//
+// Below it, bundle builds files, loop runs jobs, realm loads modules on demand,
+// node and pi are the APIs that extensions see, and watch reports saves.
 package jsext
 
 import (
 	"context"
+	"sync"
 
 	"github.com/rs/zerolog"
 
 	"primed/internal/config"
+	"primed/jsext/bundle"
+	"primed/jsext/node"
+	"primed/jsext/pi"
+	"primed/jsext/realm"
+	"primed/jsext/watch"
 	"primed/schema"
-	"primed/tools"
 )
 
 // Options configure an [Engine].
 type Options struct {
-	Log   zerolog.Logger
+	// Log gets what extensions print.
+	Log zerolog.Logger
+	// Watch reloads extensions when their files change. Without it no watcher is made.
 	Watch bool
 }
 
-// An Engine holds what all sessions share.
-type Engine struct{}
+// An Engine holds what all the sessions of a process share. It does no work until a session has extensions.
+type Engine struct {
+	log     zerolog.Logger
+	library func() *realm.Library
+	builds  *bundle.Cache
+	schemas pi.Schemas
+	watcher *watch.Watcher // nil unless watching
+}
 
-// NewEngine returns an engine.
-func NewEngine(Options) *Engine { return &Engine{} }
+// NewEngine returns an engine. A process needs only one.
+func NewEngine(options Options) *Engine {
+	realm.LimitRegexps()
+	e := &Engine{log: options.Log, library: sync.OnceValue(func() *realm.Library { return realm.NewLibrary(node.Layer(), pi.Layer()) })}
+	e.builds = bundle.NewCache(func(specifier string) (string, bool) { return e.library().Resolve(specifier) })
+	if options.Watch {
+		e.watcher = watch.New(options.Log)
+	}
+	return e
+}
 
-// Close stops the watcher.
-func (e *Engine) Close() {}
+// Close stops watching. Each [Set] is closed by its owner.
+func (e *Engine) Close() {
+	if e.watcher != nil {
+		e.watcher.Close()
+	}
+}
 
 // A Source is a place where extensions are found.
-type Source struct{ Path, Scope string }
+//
+// In the user and project scopes it is a folder to scan, which need not exist
+// yet. In the explicit scope it must exist, and is a file, a folder with an
+// index file, or a folder to scan.
+type Source struct {
+	// Path is absolute.
+	Path string
+	// Scope is one of schema's scopes.
+	Scope string
+}
 
 // Config describes the session that loads extensions.
 type Config struct {
 	SessionID, Cwd string
 	Env            config.Env
-	Sources        []Source
-	Host           Host
-	Reason         string
-	AllowStale     bool
+	// Sources are in rising priority. A file found twice loads once, at its highest.
+	Sources []Source
+	Host    Host
+	// Reason is what session_start is told: "startup", "resume" or "fork".
+	Reason string
+	// AllowStale lets a broken file's last good build stand in, if the engine has one. The fault goes to the host.
+	AllowStale bool
 }
 
-// A Host hears what happens to a session's extensions.
+// A Host hears what happens to a session's extensions, possibly before
+// [Engine.Load] returns. Its methods must not block for long.
 type Host interface {
+	// Reloaded is called once [Set.Acquire] gives the new code.
 	Reloaded(schema.ExtensionChanges)
+	// Failed reports a broken save, or a fault that no call returns.
 	Failed(*schema.ExtensionError)
 }
 
-// A Set is one session's extensions.
-type Set struct{ current Generation }
-
-// A Generation is one version of a set's code.
-type Generation struct{}
-
-// Load runs a session's extensions.
-func (e *Engine) Load(context.Context, Config) (*Set, error) { return &Set{}, nil }
-
-// Acquire pins the current code.
-func (s *Set) Acquire() *Generation { return &s.current }
-
-// Tools lists the registered tools.
-func (g *Generation) Tools() []*tools.Tool { return nil }
-
-// Release undoes Acquire.
-func (g *Generation) Release() {}
-
-// List describes the extensions.
-func (s *Set) List() []schema.ExtensionInfo { return nil }
-
-// Reload loads the files again.
-func (s *Set) Reload(context.Context) (schema.ExtensionChanges, error) {
-	return schema.ExtensionChanges{}, nil
+// Load runs a session's extensions, as their files are now, and their
+// session_start handlers. A broken extension gives an error of the kind
+// [schema.Extension] that wraps a [*schema.ExtensionError].
+func (e *Engine) Load(ctx context.Context, c Config) (*Set, error) {
+	s := newSet(e, c)
+	if err := s.load(ctx); err != nil {
+		s.Close("quit")
+		return nil, err
+	}
+	return s, nil
 }
-
-// Close ends the extensions.
-func (s *Set) Close(reason string) {}

@@ -1,0 +1,206 @@
+// Package bundle turns TypeScript and JavaScript into programs that goja can run.
+//
+// A [Cache] builds an entry file once, however many sessions ask, and never
+// returns a build that differs from what the files on disk would give now.
+package bundle
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+	"github.com/evanw/esbuild/pkg/api"
+
+	"primed/schema"
+)
+
+// NamespaceMark is a property that is true of an object that is already a
+// module's namespace. An import uses such an object as it is, where esbuild
+// would copy every export and so load the module at once.
+const NamespaceMark = "__primedNamespace"
+
+// A Build is an entry file and all that it imports. It never changes.
+type Build struct {
+	// ID is equal for builds of equal sources.
+	ID [sha256.Size]byte
+	// Program evaluates to an async function of (importHost, require). Both take
+	// a host module's name: the first returns its namespace, the second its value.
+	// The promise gives an array that holds the entry's namespace.
+	Program *goja.Program
+	// Err is set in place of Program.
+	Err *schema.ExtensionError
+	// Paths are the files and folders, present or not, whose change could change the build.
+	Paths []string
+
+	sizes map[string]int // of each source file
+}
+
+// Includes reports whether file is one of the build's sources.
+func (b *Build) Includes(file string) bool {
+	_, ok := b.sizes[file]
+	return ok
+}
+
+// EmptiedSince returns a source that is empty in b and was not in old, or "".
+func (b *Build) EmptiedSince(old *Build) string {
+	for _, path := range b.Paths {
+		if size, ok := b.sizes[path]; ok && size == 0 && old.sizes[path] > 0 {
+			return path
+		}
+	}
+	return ""
+}
+
+// Hollow reports whether a source that had content is now missing or empty, as it is halfway through a save.
+func (b *Build) Hollow() bool {
+	for path, size := range b.sizes {
+		if info, err := os.Stat(path); size > 0 && (err != nil || info.Size() == 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// lacking lists the ES2022 features that goja does not have.
+func lacking() map[string]bool {
+	return map[string]bool{"async-generator": false, "dynamic-import": false, "regexp-match-indices": false, "hashbang": false}
+}
+
+// build bundles entry. It returns previous if that has the same sources, to save compiling them.
+func build(entry string, resolve Resolver, previous *Build) (*Build, map[string]input) {
+	reader := &reader{entry: entry, resolve: resolve, inputs: map[string]input{}, sizes: map[string]int{}}
+	code, sourceMap, fault := link(reader)
+	b := &Build{Err: fault, Paths: slices.Sorted(maps.Keys(reader.inputs)), sizes: reader.sizes}
+	hash := sha256.New()
+	fmt.Fprint(hash, code, fault)
+	for _, path := range b.Paths {
+		if b.Includes(path) {
+			fmt.Fprint(hash, path, reader.inputs[path].digest)
+		}
+	}
+	hash.Sum(b.ID[:0])
+	switch {
+	case previous != nil && previous.ID == b.ID:
+		b.Program, b.Err = previous.Program, previous.Err
+	case fault == nil:
+		b.Program, b.Err = compileBundle(entry, code, sourceMap)
+	}
+	return b, reader.inputs
+}
+
+func link(r *reader) (code string, sourceMap []byte, fault *schema.ExtensionError) {
+	if _, err := r.read(r.entry); err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return "", nil, &schema.ExtensionError{File: r.entry, Message: err.Error()}
+	}
+	result := api.Build(api.BuildOptions{
+		Stdin:          &api.StdinOptions{Contents: `import * as entry from "` + entrySpecifier + `"; __primedEntry = entry;`},
+		Banner:         map[string]string{"js": "(async function (__primedImport, __primedRequire) { let __primedEntry, require = __primedRequire;"},
+		Footer:         map[string]string{"js": "return [__primedEntry]; })"},
+		Bundle:         true,
+		Format:         api.FormatESModule,
+		Platform:       api.PlatformNode,
+		MainFields:     []string{"main", "module"},
+		Target:         api.ES2022,
+		Supported:      lacking(),
+		Define:         map[string]string{"import.meta": fileInfo, "__dirname": fileInfo + ".dirname", "__filename": fileInfo + ".filename"},
+		TsconfigRaw:    "{}", // a project's own tsconfig.json is not about its extensions
+		AbsWorkingDir:  "/",
+		Outfile:        bundleName,
+		Sourcemap:      api.SourceMapExternal,
+		SourcesContent: api.SourcesContentExclude,
+		LegalComments:  api.LegalCommentsNone,
+		LogLevel:       api.LogLevelSilent,
+		Plugins:        []api.Plugin{{Name: "primed", Setup: r.setup}},
+	})
+	if len(result.Errors) > 0 {
+		return "", nil, describe(result.Errors[0], r.entry)
+	}
+	for _, file := range result.OutputFiles {
+		switch file.Path {
+		case bundleName:
+			code = keepNamespaces(file.Contents)
+		case bundleName + ".map":
+			sourceMap = file.Contents
+		}
+	}
+	return code, sourceMap, nil
+}
+
+// bundleName is at the root, so that the source map's relative paths resolve to absolute ones.
+const bundleName = "/primed-bundle.js"
+
+func compileBundle(entry, code string, sourceMap []byte) (*goja.Program, *schema.ExtensionError) {
+	loadMap := parser.WithSourceMapLoader(func(string) ([]byte, error) { return sourceMap, nil })
+	program, err := compile(bundleName, code+"//# sourceMappingURL=map", loadMap)
+	if err == nil {
+		return program, nil
+	}
+	fault := &schema.ExtensionError{File: entry, Message: err.Error()}
+	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && syntax.File != nil {
+		fault.Message = syntax.Message
+		at := syntax.File.Position(syntax.Offset)
+		if file, err := url.PathUnescape(at.Filename); err == nil && file != bundleName {
+			fault.File, fault.Line = file, at.Line
+		}
+	}
+	return nil, fault
+}
+
+func compile(name, code string, options ...parser.Option) (program *goja.Program, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error in the JavaScript compiler: %v", cause)
+		}
+	}()
+	tree, err := goja.Parse(name, code, options...)
+	if err != nil {
+		return nil, err
+	}
+	return goja.CompileAST(tree, true)
+}
+
+// keepNamespaces makes esbuild's import helper obey [NamespaceMark]. It moves no line.
+func keepNamespaces(code []byte) string {
+	const helper = "var __toESM = (mod, isNodeMode, target) => "
+	return strings.Replace(string(code), helper, helper+"mod?."+NamespaceMark+" === true ? mod : ", 1)
+}
+
+func describe(message api.Message, entry string) *schema.ExtensionError {
+	fault := &schema.ExtensionError{File: entry, Message: message.Text}
+	if at := message.Location; at != nil && at.File != "<stdin>" {
+		fault.File, fault.Line, fault.Column = filepath.Join("/", at.File), at.Line, at.Column+1
+		if strings.HasPrefix(at.LineText, fileInfoStart) {
+			fault.Column = 0 // shifted by the declaration
+		}
+	}
+	return fault
+}
+
+// Module compiles one TypeScript file of primed's own, leaving its imports to
+// run time. The program evaluates to a function of (module, require, native).
+func Module(name string, source []byte) (*goja.Program, error) {
+	result := api.Transform(string(source), api.TransformOptions{
+		Sourcefile: name,
+		Loader:     api.LoaderTS,
+		Format:     api.FormatCommonJS,
+		Target:     api.ES2022,
+		Supported:  lacking(),
+		LogLevel:   api.LogLevelSilent,
+	})
+	if len(result.Errors) > 0 {
+		return nil, describe(result.Errors[0], name)
+	}
+	return compile(name, "(function (module, require, native) {"+keepNamespaces(result.Code)+"})", parser.WithDisableSourceMaps)
+}

@@ -1,0 +1,69 @@
+package bundle
+
+import "sync"
+
+// maxEntries bounds a cache. Past it an arbitrary entry goes, which costs only a rebuild.
+const maxEntries = 4096
+
+// A Cache holds the latest build of each entry file. It is safe for concurrent use.
+type Cache struct {
+	resolve Resolver
+
+	mu      sync.Mutex
+	entries map[string]*cached
+}
+
+type cached struct {
+	mu     sync.Mutex // held while building, so that the other askers share the result
+	build  *Build
+	inputs map[string]input
+	good   *Build
+}
+
+// NewCache returns an empty cache.
+func NewCache(resolve Resolver) *Cache {
+	return &Cache{resolve: resolve, entries: map[string]*cached{}}
+}
+
+// Get returns the build of a file, given by its real path, as the disk has it now.
+// With force it bundles again even if no input seems to have changed.
+func (c *Cache) Get(file string, force bool) *Build {
+	entry := c.entry(file)
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	if force || entry.build == nil || !unchanged(entry.inputs) {
+		entry.build, entry.inputs = build(file, c.resolve, entry.build)
+	}
+	return entry.build
+}
+
+// MarkGood notes that a build of file ran without a fault.
+func (c *Cache) MarkGood(file string, b *Build) {
+	entry := c.entry(file)
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	entry.good = b
+}
+
+// LastGood returns the build that was last given to [Cache.MarkGood], or nil.
+func (c *Cache) LastGood(file string) *Build {
+	entry := c.entry(file)
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	return entry.good
+}
+
+func (c *Cache) entry(file string) *cached {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries[file] == nil {
+		for other := range c.entries {
+			if len(c.entries) < maxEntries {
+				break
+			}
+			delete(c.entries, other)
+		}
+		c.entries[file] = &cached{}
+	}
+	return c.entries[file]
+}

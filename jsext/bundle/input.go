@@ -1,0 +1,94 @@
+package bundle
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// clockTick is the coarsest step of a file system's clock. Two saves within one may leave the same stamp.
+const clockTick = 2 * time.Second
+
+// A stamp changes whenever a file does, given time. It is zero for a missing file.
+type stamp struct {
+	inode             uint64
+	size              int64
+	modified, changed int64
+}
+
+// An input is what a build saw at one path.
+type input struct {
+	stamp  stamp
+	digest [sha256.Size]byte
+	// settled says that the stamp was old enough, when seen, to vouch for the digest.
+	settled bool
+}
+
+func stampOf(path string) (stamp, uint32, error) {
+	var info unix.Stat_t
+	if err := unix.Stat(path, &info); err != nil {
+		return stamp{}, 0, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return stamp{info.Ino, info.Size, info.Mtim.Nano(), info.Ctim.Nano()}, uint32(info.Mode & unix.S_IFMT), nil //nolint:unconvert // uint16 on macOS
+}
+
+// observe looks at a path, and returns the content if it is a file.
+func observe(path string) (seen input, content []byte, err error) {
+	now := time.Now()
+	current, kind, err := stampOf(path)
+	hash := sha256.New()
+	switch {
+	case err != nil:
+	case kind == unix.S_IFREG:
+		content, err = os.ReadFile(path)
+		hash.Write(content)
+	case kind == unix.S_IFDIR:
+		real, _ := filepath.EvalSymlinks(path)
+		fmt.Fprintln(hash, real, listing(path))
+		fallthrough
+	default:
+		err = &fs.PathError{Op: "open", Path: path, Err: errors.New("not a regular file")}
+	}
+	fmt.Fprint(hash, err)
+	seen = input{stamp: current, settled: now.Sub(time.Unix(0, current.changed)) > clockTick}
+	hash.Sum(seen.digest[:0])
+	return seen, content, err
+}
+
+// listing returns the names in a folder, each link with its target.
+func listing(dir string) []string {
+	entries, _ := os.ReadDir(dir) // an unreadable folder offers nothing to import
+	var names []string
+	for _, entry := range entries {
+		name := entry.Name() + "\x00"
+		if entry.Type() == fs.ModeSymlink {
+			target, _ := os.Readlink(filepath.Join(dir, entry.Name()))
+			name += target
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+// unchanged reports whether every input is as it was, and renews the stamps of those that it had to read.
+func unchanged(inputs map[string]input) bool {
+	for path, before := range inputs {
+		if before.settled {
+			if current, _, _ := stampOf(path); current == before.stamp {
+				continue
+			}
+		}
+		now, _, _ := observe(path)
+		if now.digest != before.digest {
+			return false
+		}
+		inputs[path] = now
+	}
+	return true
+}

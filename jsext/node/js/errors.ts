@@ -1,0 +1,28 @@
+/** Makes an error with one of Node's codes. */
+export function coded(kind: ErrorConstructor, code: string, message: string): Error {
+  return Object.assign(new kind(message), { code });
+}
+
+export function wrongType(name: string, expected: string, value: unknown): Error {
+  const received = value == null ? value : `type ${typeof value}`;
+  return coded(TypeError, "ERR_INVALID_ARG_TYPE", `The "${name}" argument must be ${expected}. Received ${received}`);
+}
+
+/** Returns value if it is a whole number from 0 to max, and throws otherwise. */
+export function inRange(name: string, value: number, max: number): number {
+  if (typeof value !== "number") throw wrongType(name, "of type number", value);
+  if (Number.isInteger(value) && value >= 0 && value <= max) return value;
+  throw outOfRange(name, 0, max, value);
+}
+
+export function outOfRange(name: string, min: number | bigint, max: number | bigint, value: unknown): Error {
+  const message = `The value of "${name}" is out of range. It must be >= ${min} and <= ${max}. Received ${value}`;
+  return coded(RangeError, "ERR_OUT_OF_RANGE", message);
+}
+
+/** Reports an error as uncaught, without disturbing the caller. */
+export function throwLater(error: unknown): void {
+  setImmediate(() => {
+    throw error;
+  });
+}

@@ -1,0 +1,102 @@
+import { throwLater, wrongType } from "./errors.ts";
+
+type Handle = { readonly handle: unique symbol };
+declare const native: {
+  start(callback: () => void, millis: number): Handle;
+  cancel(handle: Handle): void;
+};
+
+const MAX_DELAY = 2 ** 31 - 1;
+/** The timers that were turned into numbers, which can be cleared by number. */
+const numbered = new Map<number, Timeout>();
+let lastNumber = 0;
+
+/** No timer keeps primed running, so ref and unref only set what hasRef reports. */
+class Timeout {
+  #run: () => void;
+  #delay: number;
+  #repeats: boolean;
+  #handle?: Handle;
+  #closed = false;
+  #referenced = true;
+  #number = 0;
+
+  constructor(callback: unknown, args: unknown[], delay: number, repeats: boolean) {
+    checkCallback(callback);
+    this.#run = () => callback.apply(this, args);
+    this.#delay = delay;
+    this.#repeats = repeats;
+    this.refresh();
+  }
+
+  refresh(): this {
+    if (this.#handle) native.cancel(this.#handle);
+    if (this.#closed) return this;
+    this.#handle = native.start(() => {
+      if (this.#repeats) this.refresh();
+      else numbered.delete(this.#number);
+      this.#run();
+    }, this.#delay);
+    return this;
+  }
+
+  close(): this {
+    this.#closed = true;
+    numbered.delete(this.#number);
+    return this.refresh();
+  }
+
+  ref(): this {
+    this.#referenced = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#referenced = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#referenced;
+  }
+
+  [Symbol.toPrimitive](): number {
+    this.#number ||= ++lastNumber;
+    numbered.set(this.#number, this);
+    return this.#number;
+  }
+}
+
+function checkCallback(callback: unknown): asserts callback is (...args: unknown[]) => void {
+  if (typeof callback !== "function") throw wrongType("callback", "of type function", callback);
+}
+
+function millis(delay: unknown): number {
+  const value = Math.trunc(Number(delay));
+  return value >= 1 && value <= MAX_DELAY ? value : 1;
+}
+
+export function setTimeout<A extends unknown[]>(callback: (...args: A) => void, delay?: number, ...args: A): Timeout {
+  return new Timeout(callback, args, millis(delay), false);
+}
+
+export function setInterval<A extends unknown[]>(callback: (...args: A) => void, delay?: number, ...args: A): Timeout {
+  return new Timeout(callback, args, millis(delay), true);
+}
+
+export function setImmediate<A extends unknown[]>(callback: (...args: A) => void, ...args: A): Timeout {
+  return new Timeout(callback, args, 0, false);
+}
+
+export function clearTimeout(timer: Timeout | number | string | undefined): void {
+  (timer instanceof Timeout ? timer : numbered.get(Number(timer)))?.close();
+}
+
+export { clearTimeout as clearInterval, clearTimeout as clearImmediate };
+
+export function queueMicrotask(callback: () => void): void {
+  checkCallback(callback);
+  Promise.resolve()
+    .then(() => void callback())
+    .catch(throwLater);
+}

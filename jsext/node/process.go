@@ -1,0 +1,86 @@
+package node
+
+import (
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dop251/goja"
+	"github.com/rs/zerolog"
+
+	"primed/jsext/realm"
+)
+
+// missingOfProcess lists what Node's process has beyond ours. Libraries probe it
+// for members that Node lacks too, and those must stay undefined.
+const missingOfProcess = "abort addListener argv argv0 chdir cpuUsage emit execArgv execPath getgid getuid kill" +
+	" memoryUsage off on once ppid release removeListener stdin title umask version versions"
+
+func processNatives(r *realm.Realm) realm.Natives {
+	arch := runtime.GOARCH
+	if arch == "amd64" {
+		arch = "x64"
+	}
+	started := time.Now()
+	natives := logNatives(r)
+	maps.Copy(natives, realm.Natives{
+		"env":      r.VM.NewDynamicObject(&environment{vm: r.VM, values: r.Env}),
+		"cwd":      r.Cwd,
+		"platform": runtime.GOOS,
+		"arch":     arch,
+		"pid":      os.Getpid(),
+		"elapsed":  func() int64 { return time.Since(started).Nanoseconds() },
+		"complete": func(process *goja.Object) {
+			r.Complete(process, "process", func(name string) bool { return slices.Contains(strings.Fields(missingOfProcess), name) })
+		},
+	})
+	return natives
+}
+
+func logNatives(r *realm.Realm) realm.Natives {
+	return realm.Natives{"log": func(level, text string) {
+		parsed, _ := zerolog.ParseLevel(level) // the callers name only real levels
+		logText(r, parsed, text)
+	}}
+}
+
+func logText(r *realm.Realm, level zerolog.Level, text string) {
+	r.Log.WithLevel(level).Msg(strings.TrimSuffix(text, "\n"))
+}
+
+// An environment is process.env. It shares the session's map until the first change.
+type environment struct {
+	vm     *goja.Runtime
+	values map[string]string
+	owned  bool
+}
+
+func (e *environment) Get(name string) goja.Value {
+	if value, ok := e.values[name]; ok {
+		return e.vm.ToValue(value)
+	}
+	return nil
+}
+
+func (e *environment) Has(name string) bool { return e.Get(name) != nil }
+func (e *environment) Keys() []string       { return slices.Sorted(maps.Keys(e.values)) }
+
+func (e *environment) Set(name string, value goja.Value) bool {
+	e.own()[name] = value.String()
+	return true
+}
+
+func (e *environment) Delete(name string) bool {
+	delete(e.own(), name)
+	return true
+}
+
+func (e *environment) own() map[string]string {
+	if !e.owned {
+		e.values, e.owned = maps.Collect(maps.All(e.values)), true
+	}
+	return e.values
+}

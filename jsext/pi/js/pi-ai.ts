@@ -1,0 +1,12 @@
+import type { TSchema } from "./typebox.ts";
+
+export { type Static, type TSchema, Type } from "./typebox.ts";
+
+/** A choice of strings in the one form that every model API accepts. */
+export function StringEnum<const T extends string>(
+  values: readonly T[],
+  options: { description?: string; default?: T } = {},
+): TSchema<T> {
+  // JSON leaves out what is undefined.
+  return { type: "string", enum: values, description: options.description || undefined, default: options.default };
+}

@@ -1,0 +1,105 @@
+package realm
+
+import (
+	"slices"
+
+	"github.com/dop251/goja"
+
+	"primed/jsext/bundle"
+)
+
+// readOnly is the part of a [goja.DynamicObject] that refuses changes and lists nothing.
+type readOnly struct{}
+
+func (readOnly) Set(string, goja.Value) bool { return false }
+func (readOnly) Delete(string) bool          { return false }
+func (readOnly) Has(string) bool             { return false }
+func (readOnly) Keys() []string              { return nil }
+
+// globals is the global object's prototype. It copies each global down on its first use.
+type globals struct {
+	readOnly
+	realm *Realm
+}
+
+func (g globals) Get(name string) goja.Value {
+	value := g.realm.Global(name)
+	if value != nil {
+		value = g.realm.guardGlobal(name, value)
+		define(g.realm.VM.GlobalObject(), name, value, goja.FLAG_FALSE)
+	}
+	return value
+}
+
+func (g globals) Has(name string) bool {
+	_, listed := g.realm.library.globals[name]
+	return listed || g.realm.Global(name) != nil
+}
+
+// A namespace loads its module when a member is first read.
+type namespace struct {
+	readOnly
+	realm  *Realm
+	name   string  // empty between one layer's files
+	source *source // nil for a module that primed lacks
+}
+
+func (n *namespace) Get(key string) goja.Value {
+	switch {
+	case key == bundle.NamespaceMark:
+		return n.realm.VM.ToValue(true)
+	case key == "then" || key == "__esModule":
+		return nil
+	case n.source == nil && key == "default":
+		return n.realm.Unsupported(n.name)
+	case n.source == nil:
+		return n.realm.Unsupported(n.name + "." + key)
+	}
+	exports := n.realm.exports(n.source)
+	value := valueOf(exports)
+	if key == "default" {
+		return value
+	}
+	if member := exports.Get(key); member != nil {
+		return member
+	}
+	return value.Get(key)
+}
+
+func (n *namespace) Has(key string) bool { return slices.Contains(n.Keys(), key) }
+
+func (n *namespace) Keys() []string {
+	if n.source == nil {
+		return nil
+	}
+	return valueOf(n.realm.exports(n.source)).Keys()
+}
+
+// Complete makes the members that object lacks throw, as label.NAME, when they
+// are used. If only is not nil, it says which names do.
+func (r *Realm) Complete(object *goja.Object, label string, only func(name string) bool) {
+	inherited := object.Prototype()
+	fallback := r.VM.NewDynamicObject(&missing{realm: r, label: label, only: only, inherited: inherited})
+	// Neither fails: both objects are extensible, and the chain has no cycle.
+	_ = fallback.SetPrototype(inherited)
+	_ = object.SetPrototype(fallback)
+}
+
+type missing struct {
+	readOnly
+	realm     *Realm
+	label     string
+	only      func(string) bool
+	inherited *goja.Object
+}
+
+func (m *missing) Get(key string) goja.Value {
+	switch key {
+	case "then", "toJSON", "default", "__esModule", bundle.NamespaceMark: // asked of any object, to learn what it is
+		return nil
+	}
+	if m.only != nil && !m.only(key) || m.inherited != nil && m.inherited.Get(key) != nil {
+		return nil
+	}
+	return m.realm.Unsupported(m.label + "." + key)
+}

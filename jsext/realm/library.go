@@ -1,0 +1,114 @@
+// Package realm gives a runtime its modules and globals, each loaded on first use.
+//
+// A module is a TypeScript file in a [Layer], with Go functions behind it if it
+// needs them. To add one, write the file and list it in the layer's Modules. It
+// is compiled once a process and evaluated once a realm, and a realm that never
+// touches it pays nothing. What no layer has throws, by name, when it is used.
+package realm
+
+import (
+	"embed"
+	"io/fs"
+	"path"
+	"sync"
+
+	"github.com/dop251/goja"
+
+	"primed/jsext/bundle"
+)
+
+// A Layer is a family of modules.
+type Layer struct {
+	// Name labels the layer's frames in stack traces.
+	Name string
+	// Files has the sources under js/. They import each other as "./file.ts", and other layers by public name.
+	Files fs.FS
+	// Resolve claims the layer's specifiers, also those of modules that it lacks.
+	Resolve bundle.Resolver
+	// Modules lists the files that are public or have natives.
+	Modules []Module
+	// MissingGlobals are the globals that throw when used.
+	MissingGlobals []string
+}
+
+// A Module describes one source file. Its value is its default export if it has one, and else all its exports.
+type Module struct {
+	File string
+	// Name is what the layer's Resolve returns for it, or empty if only its globals are public.
+	Name string
+	// Globals are the exports that are also globals.
+	Globals []string
+	// Natives makes the members of the variable "native", which the file declares.
+	Natives func(*Realm) Natives
+	// Exact makes the value's unknown members undefined. Otherwise they throw when used.
+	Exact bool
+}
+
+// Natives maps names to what [goja.Runtime.ToValue] accepts. A function throws by panicking with a JavaScript value.
+type Natives map[string]any
+
+// A Library is the modules that realms can load. It is safe for concurrent use.
+type Library struct {
+	layers  []Layer
+	named   map[string]*source
+	globals map[string]*source // nil for a missing one
+
+	mu      sync.Mutex
+	sources map[string]*source // by layer and file
+}
+
+type source struct {
+	Module
+	layer   *Layer
+	program func() (*goja.Program, error)
+}
+
+//go:embed js
+var ownFiles embed.FS
+
+const unsupportedModule = "primed:unsupported"
+
+// NewLibrary returns a library of these layers. It compiles nothing yet.
+func NewLibrary(layers ...Layer) *Library {
+	own := Layer{Name: "realm", Files: ownFiles, Modules: []Module{{File: "unsupported.ts", Name: unsupportedModule, Exact: true}}}
+	l := &Library{layers: layers, named: map[string]*source{}, globals: map[string]*source{}, sources: map[string]*source{}}
+	for _, layer := range append([]Layer{own}, layers...) {
+		for _, name := range layer.MissingGlobals {
+			l.globals[name] = nil
+		}
+		for _, module := range layer.Modules {
+			s := l.source(&layer, module.File)
+			s.Module, l.named[module.Name] = module, s
+			for _, name := range module.Globals {
+				l.globals[name] = s
+			}
+		}
+	}
+	return l
+}
+
+// Resolve is a [bundle.Resolver] for all the layers.
+func (l *Library) Resolve(specifier string) (name string, ok bool) {
+	for _, layer := range l.layers {
+		if name, ok := layer.Resolve(specifier); ok {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func (l *Library) source(layer *Layer, file string) *source {
+	name := "primed:" + path.Join(layer.Name, file)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sources[name] == nil {
+		l.sources[name] = &source{Module: Module{File: file}, layer: layer, program: sync.OnceValues(func() (*goja.Program, error) {
+			text, err := fs.ReadFile(layer.Files, path.Join("js", file))
+			if err != nil {
+				return nil, err
+			}
+			return bundle.Module(name, text)
+		})}
+	}
+	return l.sources[name]
+}

@@ -1,0 +1,159 @@
+package realm
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/dop251/goja"
+	"github.com/rs/zerolog"
+
+	"primed/internal/config"
+	"primed/jsext/loop"
+)
+
+// A Session is what modules know of the session that they serve.
+type Session struct {
+	Cwd string
+	Env config.Env
+	Log zerolog.Logger
+}
+
+// A Realm is one runtime with its modules. Its methods are for the loop's jobs, and throw as JavaScript does.
+type Realm struct {
+	Session
+	Loop *loop.Loop
+	VM   *goja.Runtime
+
+	library  *Library
+	builtins *goja.Object // goja's own global object, unguarded
+	modules  map[*source]*goja.Object
+}
+
+// New prepares a loop that has not yet run a job.
+func (l *Library) New(jobs *loop.Loop, session Session) *Realm {
+	vm := jobs.VM()
+	r := &Realm{Session: session, Loop: jobs, VM: vm, library: l, builtins: vm.GlobalObject(), modules: map[*source]*goja.Object{}}
+	vm.SetGlobalObject(vm.CreateObject(vm.NewDynamicObject(globals{realm: r})))
+	r.guardMethods()
+	return r
+}
+
+// Evaluate runs a [bundle.Build]'s program, and returns its promise.
+func (r *Realm) Evaluate(program *goja.Program) goja.Value {
+	return r.Loop.Call(r.run(program), goja.Undefined(), r.function(r.namespace), r.function(r.require))
+}
+
+// Global returns a global as primed provides it, whatever a script has since assigned to the name.
+func (r *Realm) Global(name string) goja.Value {
+	source, listed := r.library.globals[name]
+	switch {
+	case source != nil:
+		return r.exports(source).Get(name)
+	case listed:
+		return r.Unsupported(name)
+	case name == "globalThis" || name == "global":
+		return r.VM.GlobalObject()
+	}
+	return r.builtins.Get(name)
+}
+
+// Unsupported returns a stand-in that throws, giving this name, when it is used.
+func (r *Realm) Unsupported(name string) goja.Value {
+	return r.Loop.Call(r.exports(r.library.named[unsupportedModule]).Get("unsupported"), goja.Undefined(), r.VM.ToValue(name))
+}
+
+// Error makes an error of a global class, such as "RangeError".
+func (r *Realm) Error(class, format string, args ...any) *goja.Object {
+	return r.Construct(r.Global(class), r.VM.ToValue(fmt.Sprintf(format, args...)))
+}
+
+// Construct is JavaScript's new.
+func (r *Realm) Construct(class goja.Value, args ...goja.Value) *goja.Object {
+	object, err := r.VM.New(class, args...)
+	if err != nil {
+		panic(err)
+	}
+	return object
+}
+
+// Object makes an object with these members.
+func (r *Realm) Object(members Natives) *goja.Object {
+	object := r.VM.NewObject()
+	for name, value := range members {
+		define(object, name, r.VM.ToValue(value), goja.FLAG_TRUE)
+	}
+	return object
+}
+
+func (r *Realm) function(of func(string) goja.Value) goja.Value {
+	return r.VM.ToValue(func(call goja.FunctionCall) goja.Value { return of(call.Argument(0).String()) })
+}
+
+func (r *Realm) run(program *goja.Program) goja.Value {
+	value, err := r.VM.RunProgram(program)
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// require returns the value of the host module that a specifier means.
+func (r *Realm) require(specifier string) goja.Value {
+	name, ok := r.library.Resolve(specifier)
+	if !ok {
+		err := r.Error("Error", "Cannot find module '%s': a path that is only known at run time is not supported by primed", specifier)
+		define(err, "code", r.VM.ToValue("MODULE_NOT_FOUND"), goja.FLAG_TRUE)
+		panic(err)
+	}
+	if source := r.library.named[name]; source != nil {
+		return valueOf(r.exports(source))
+	}
+	return r.Unsupported(name)
+}
+
+// namespace returns a host module's namespace without loading the module.
+func (r *Realm) namespace(name string) goja.Value {
+	return r.VM.NewDynamicObject(&namespace{realm: r, name: name, source: r.library.named[name]})
+}
+
+// exports loads a module unless it is loaded.
+func (r *Realm) exports(s *source) *goja.Object {
+	if module := r.modules[s]; module != nil {
+		return module.Get("exports").ToObject(r.VM)
+	}
+	program, err := s.program()
+	if err != nil {
+		panic(r.Error("Error", "load %s: %v", s.File, err))
+	}
+	require := r.function(func(specifier string) goja.Value {
+		if !strings.HasPrefix(specifier, ".") {
+			return r.namespace(specifier)
+		}
+		sibling := r.library.source(s.layer, path.Join(path.Dir(s.File), specifier))
+		return r.VM.NewDynamicObject(&namespace{realm: r, source: sibling})
+	})
+	native := goja.Undefined()
+	if s.Natives != nil {
+		native = r.Object(s.Natives(r))
+	}
+	r.modules[s] = r.Object(Natives{"exports": r.VM.NewObject()})
+	r.Loop.Call(r.run(program), goja.Undefined(), r.modules[s], require, native)
+	exports := r.exports(s)
+	if s.Name != "" && !s.Exact {
+		r.Complete(valueOf(exports), s.Name, nil)
+	}
+	return exports
+}
+
+func valueOf(exports *goja.Object) *goja.Object {
+	if value, ok := exports.Get("default").(*goja.Object); ok {
+		return value
+	}
+	return exports
+}
+
+// define adds a property without running setters. It does nothing to a frozen object.
+func define(object *goja.Object, name string, value goja.Value, enumerable goja.Flag) {
+	_ = object.DefineDataProperty(name, value, goja.FLAG_TRUE, goja.FLAG_TRUE, enumerable)
+}

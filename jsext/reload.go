@@ -1,0 +1,199 @@
+package jsext
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"primed/schema"
+)
+
+// saveTime is how long a file that has gone missing or empty is given to come back, as it does in some editors' saves.
+const saveTime = 300 * time.Millisecond
+
+// An outcome is what the host must hear of one attempt to make a generation.
+type outcome struct {
+	replaced bool
+	changes  schema.ExtensionChanges
+	faults   []*schema.ExtensionError
+}
+
+func (s *Set) load(ctx context.Context) error {
+	s.reloading <- struct{}{}
+	v, _ := s.look(firstLoad)
+	var stale []slot
+	if s.config.AllowStale {
+		for _, found := range v.slots {
+			stale = append(stale, slot{entry: found.entry, serving: s.engine.builds.LastGood(found.real)})
+		}
+	}
+	result := s.apply(ctx, newPlan(firstLoad, stale, v))
+	<-s.reloading
+	if ctx.Err() != nil {
+		return schema.Extension.Errorf("load extensions: %w", context.Cause(ctx))
+	}
+	if !result.replaced {
+		return schema.Extension.Errorf("%w", result.faults[len(result.faults)-1])
+	}
+	s.announce(outcome{faults: result.faults})
+	return nil
+}
+
+// Reload builds and runs the files again, changed or not, and tells the host
+// before it returns. If some file is broken, the others' changes still take
+// effect, and the error wraps the first [*schema.ExtensionError].
+func (s *Set) Reload(ctx context.Context) (schema.ExtensionChanges, error) {
+	ctx, cancel := s.untilClosed(ctx)
+	defer cancel()
+	result, ok := s.reload(ctx, requested, func() *survey {
+		v, _ := s.look(requested)
+		return v
+	})
+	switch {
+	case !ok:
+		s.lookAgain()
+		return schema.ExtensionChanges{}, schema.Extension.Errorf("reload extensions: %w", context.Cause(ctx))
+	case len(result.faults) > 0:
+		return result.changes, schema.Extension.Errorf("%w", result.faults[0])
+	}
+	return result.changes, nil
+}
+
+func (s *Set) filesChanged() {
+	v, ctx := s.look(fileSaved)
+	if v == nil {
+		return
+	}
+	s.mu.Lock()
+	slots := s.slots
+	s.mu.Unlock()
+	if slices.ContainsFunc(slots, func(old slot) bool {
+		return old.serving != nil && !sameBuild(old.latest, slotOf(v.slots, old.path).latest) && old.serving.Hollow()
+	}) {
+		select {
+		case <-ctx.Done(): // the rest of the save has come
+		case <-time.After(saveTime):
+		}
+	}
+	s.reload(ctx, fileSaved, func() *survey { return v })
+}
+
+// look surveys the files and watches what it found. For a save it returns nil if
+// nothing has changed. The context ends when a later survey makes this one obsolete.
+func (s *Set) look(why cause) (*survey, context.Context) {
+	s.surveying.Lock()
+	defer s.surveying.Unlock()
+	if why == fileSaved && s.life.Err() != nil {
+		return nil, nil
+	}
+	v := s.engine.survey(s.config.Sources, why == requested)
+	if s.subscription != nil {
+		s.subscription.Watch(v.paths)
+	}
+	if v.paths = nil; why == fileSaved && v.equal(s.seen) {
+		return nil, nil
+	}
+	if s.supersede != nil {
+		s.supersede()
+	}
+	ctx, cancel := context.WithCancel(s.life)
+	s.seen, s.supersede = v, cancel
+	return v, ctx
+}
+
+// lookAgain hands the watcher a survey that was taken and then not acted on.
+func (s *Set) lookAgain() {
+	s.surveying.Lock()
+	defer s.surveying.Unlock()
+	if s.subscription != nil {
+		s.seen = nil
+		s.subscription.Poke()
+	}
+}
+
+// reload waits its turn, applies a survey and tells the host. It returns false if ctx ended first.
+func (s *Set) reload(ctx context.Context, why cause, files func() *survey) (outcome, bool) {
+	select {
+	case s.reloading <- struct{}{}:
+	case <-ctx.Done():
+		return outcome{}, false
+	}
+	s.mu.Lock()
+	previous, open := s.slots, !s.closed && s.current != nil
+	s.mu.Unlock()
+	var result outcome
+	if open && ctx.Err() == nil {
+		result = s.apply(ctx, newPlan(why, previous, files()))
+	}
+	<-s.reloading
+	s.announce(result)
+	return result, result.replaced || len(result.faults) > 0
+}
+
+func (s *Set) announce(result outcome) {
+	for _, fault := range result.faults {
+		s.config.Host.Failed(fault)
+	}
+	if result.replaced {
+		s.config.Host.Reloaded(result.changes)
+	}
+}
+
+// apply carries out a plan. The caller holds s.reloading. If ctx ends in time, nothing changes.
+func (s *Set) apply(ctx context.Context, p *plan) outcome {
+	g := &Generation{set: s, started: make(chan struct{}), restarting: make(chan struct{}, 1)}
+	booted := p.run(ctx, g)
+	if !booted && ctx.Err() != nil {
+		return outcome{}
+	}
+	changes := p.changes()
+	if booted && p.cause == fileSaved && len(changes.Added)+len(changes.Changed)+len(changes.Removed) == 0 {
+		booted = false // only a helper that nothing imports has changed
+		if runtime := g.runtime.Load(); runtime != nil {
+			runtime.Stop(errUnloaded)
+		}
+	}
+	if booted {
+		s.install(ctx, g, p)
+	} else {
+		s.mu.Lock()
+		s.slots = p.slots
+		s.mu.Unlock()
+	}
+	return outcome{replaced: booted, changes: changes, faults: p.faults}
+}
+
+// install makes g the current generation and starts it. An idle predecessor
+// shuts down first; a pinned one does so when it is released.
+func (s *Set) install(ctx context.Context, g *Generation, p *plan) {
+	defer close(g.started)
+	s.mu.Lock()
+	old := s.current
+	idle := old != nil && old.pins == 0
+	s.current, s.slots, s.generations[g] = g, p.slots, struct{}{}
+	s.mu.Unlock()
+	for _, slot := range p.slots {
+		if slot.fault == nil {
+			s.engine.builds.MarkGood(slot.real, slot.serving)
+		}
+	}
+	s.warnOfIdleFiles(p)
+	if p.cause == firstLoad {
+		g.start(ctx, g.runtime.Load(), s.config.Reason)
+		return
+	}
+	if idle {
+		old.end(reasonReload)
+	}
+	g.start(s.life, g.runtime.Load(), reasonReload) // too late for ctx to call it off
+}
+
+// warnOfIdleFiles points out the likely mistake in a file that is neither an extension nor imported by one.
+func (s *Set) warnOfIdleFiles(p *plan) {
+	for _, file := range p.slots {
+		imports := func(other slot) bool { return other.active && other.serving.Includes(file.real) }
+		if file.fault == nil && !slices.ContainsFunc(p.slots, imports) {
+			s.log.Warn().Str("file", file.path).Msg("not an extension: its default export is not a function")
+		}
+	}
+}
