@@ -111,7 +111,7 @@ func TestABrokenExtensionIsLocated(t *testing.T) {
 	}{
 		"syntax":           {"type A = 1;\r\n\r\nlet = = 2;", 3, "Unexpected"},
 		"missing import":   {"\nimport './gone.ts';", 2, "gone.ts"},
-		"bad expression":   {"\nexport const a = /(?<n>a)\\k<m>/u;", 2, "regular expression"},
+		"bad expression":   {"\nexport default () => /(?<n>a)\\k<m>/u;", 2, "regular expression"},
 		"top-level throw":  {"interface A {}\n\nnull.x;", 3, "TypeError"},
 		"factory throws":   {"export default async () => {\n\tawait 0;\n\tthrow new Error('no token');\n};", 3, "no token"},
 		"no factory":       {"export const a = 1;", 0, "export default function"},

@@ -32,6 +32,9 @@ type survey struct {
 func (e *Engine) survey(sources []Source, rebuild bool) *survey {
 	found := discover(sources)
 	v := &survey{slots: make([]slot, len(found.entries)), fault: found.fault, paths: found.places}
+	if len(found.entries) > 0 {
+		e.library() // made now, it compiles its common modules during the builds
+	}
 	var building sync.WaitGroup
 	for i, entry := range found.entries {
 		building.Go(func() { v.slots[i] = slot{entry: entry, latest: e.builds.Get(entry.real, rebuild)} })

@@ -34,7 +34,7 @@ type Build struct {
 	ID [sha256.Size]byte
 	// Program evaluates to an async function of (importHost, require). Both take
 	// a host module's name: the first returns its namespace, the second its value.
-	// The promise gives an array that holds the entry's namespace.
+	// The promise gives an array that holds the entry's default export.
 	Program *goja.Program
 	// Err is set in place of Program.
 	Err *schema.ExtensionError
@@ -105,7 +105,7 @@ func link(r *reader) (code string, sourceMap []byte, fault *schema.ExtensionErro
 		return "", nil, &schema.ExtensionError{File: r.entry, Message: err.Error()}
 	}
 	result := api.Build(api.BuildOptions{
-		Stdin:          &api.StdinOptions{Contents: `import * as entry from "` + entrySpecifier + `"; __primedEntry = entry;`},
+		Stdin:          &api.StdinOptions{Contents: `import * as entry from "` + entrySpecifier + `"; __primedEntry = entry.default;`},
 		Banner:         map[string]string{"js": "(async function (__primedImport, __primedRequire) { let __primedEntry, require = __primedRequire;"},
 		Footer:         map[string]string{"js": "return [__primedEntry]; })"},
 		Bundle:         true,
@@ -130,7 +130,7 @@ func link(r *reader) (code string, sourceMap []byte, fault *schema.ExtensionErro
 	for _, file := range result.OutputFiles {
 		switch file.Path {
 		case bundleName:
-			code = keepNamespaces(file.Contents)
+			code = mendHelpers(file.Contents)
 		case bundleName + ".map":
 			sourceMap = file.Contents
 		}
@@ -171,10 +171,14 @@ func compile(name, code string, options ...parser.Option) (program *goja.Program
 	return goja.CompileAST(tree, true)
 }
 
-// keepNamespaces makes esbuild's import helper obey [NamespaceMark]. It moves no line.
-func keepNamespaces(code []byte) string {
-	const helper = "var __toESM = (mod, isNodeMode, target) => "
-	return strings.Replace(string(code), helper, helper+"mod?."+NamespaceMark+" === true ? mod : ", 1)
+// mendHelpers edits two of the helpers that esbuild emits. It moves no line.
+func mendHelpers(code []byte) string {
+	// An import obeys NamespaceMark.
+	const toESM = "var __toESM = (mod, isNodeMode, target) => "
+	mended := strings.Replace(string(code), toESM, toESM+"mod?."+NamespaceMark+" === true ? mod : ", 1)
+	// An async generator that is left early goes on after an await in its finally
+	// block. Only the await of a yield*, which v[1] marks, passes the return on.
+	return strings.Replace(mended, `resume(k === "return" ? k`, `resume(k === "return" && v[1] ? k`, 1)
 }
 
 func describe(message api.Message, entry string) *schema.ExtensionError {
@@ -186,21 +190,4 @@ func describe(message api.Message, entry string) *schema.ExtensionError {
 		}
 	}
 	return fault
-}
-
-// Module compiles one TypeScript file of primed's own, leaving its imports to
-// run time. The program evaluates to a function of (module, require, native).
-func Module(name string, source []byte) (*goja.Program, error) {
-	result := api.Transform(string(source), api.TransformOptions{
-		Sourcefile: name,
-		Loader:     api.LoaderTS,
-		Format:     api.FormatCommonJS,
-		Target:     api.ES2022,
-		Supported:  lacking(),
-		LogLevel:   api.LogLevelSilent,
-	})
-	if len(result.Errors) > 0 {
-		return nil, describe(result.Errors[0], name)
-	}
-	return compile(name, "(function (module, require, native) {"+keepNamespaces(result.Code)+"})", parser.WithDisableSourceMaps)
 }

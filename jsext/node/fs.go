@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -72,7 +73,7 @@ func (d disk) stat(path string, follow, optional bool) goja.Value {
 	}
 	var info unix.Stat_t
 	err := call(d.abs(path), &info)
-	if optional && (err == unix.ENOENT || follow && err == unix.ENOTDIR) {
+	if optional && (errors.Is(err, unix.ENOENT) || follow && errors.Is(err, unix.ENOTDIR)) {
 		return goja.Undefined()
 	}
 	d.check(err, name, path)

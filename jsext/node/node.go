@@ -21,7 +21,7 @@ func Layer() realm.Layer {
 		Files:   files,
 		Resolve: resolve,
 		Modules: []realm.Module{
-			{File: "abort.ts", Globals: []string{"AbortController", "AbortSignal", "EventTarget"}},
+			{File: "abort.ts", Globals: []string{"AbortController", "AbortSignal", "EventTarget"}, Common: true},
 			{File: "buffer.ts", Name: "node:buffer", Globals: []string{"Buffer"}, Natives: bufferNatives},
 			{File: "console.ts", Name: "node:console", Globals: []string{"console"}, Natives: logNatives},
 			{File: "dom-exception.ts", Globals: []string{"DOMException"}},

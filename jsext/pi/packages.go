@@ -19,7 +19,7 @@ func Layer() realm.Layer {
 		Files:   files,
 		Resolve: resolve,
 		Modules: []realm.Module{
-			{File: "typebox.ts", Name: "typebox"},
+			{File: "typebox.ts", Name: "typebox", Common: true},
 			{File: "pi-ai.ts", Name: scope + "pi-ai"},
 			{File: "pi-coding-agent.ts", Name: scope + "pi-coding-agent"},
 		},

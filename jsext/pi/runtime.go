@@ -105,13 +105,12 @@ func (r *Runtime) Load(ctx context.Context, path string, program *goja.Program) 
 	return factory != nil, nil
 }
 
-// factoryOf returns a namespace's default export if that is a function. It looks
-// twice, since CommonJS that was compiled from a module has its own "default".
-func factoryOf(value goja.Value) goja.Value {
-	for range 2 {
-		value = member(value, "default")
-		if isFunction(value) {
-			return value
+// factoryOf returns a default export if it is a function. CommonJS that was
+// compiled from a module has its own "default" inside.
+func factoryOf(exported goja.Value) goja.Value {
+	for _, candidate := range []goja.Value{exported, member(exported, "default")} {
+		if isFunction(candidate) {
+			return candidate
 		}
 	}
 	return nil

@@ -9,7 +9,9 @@ package realm
 import (
 	"embed"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/dop251/goja"
@@ -42,6 +44,8 @@ type Module struct {
 	Natives func(*Realm) Natives
 	// Exact makes the value's unknown members undefined. Otherwise they throw when used.
 	Exact bool
+	// Common says that nearly every extension needs the module, so it is compiled while the first is still being bundled.
+	Common bool
 }
 
 // Natives maps names to what [goja.Runtime.ToValue] accepts. A function throws by panicking with a JavaScript value.
@@ -68,7 +72,8 @@ var ownFiles embed.FS
 
 const unsupportedModule = "primed:unsupported"
 
-// NewLibrary returns a library of these layers. It compiles nothing yet.
+// NewLibrary returns a library of these layers. It begins to compile the
+// common modules in the background, which takes a few milliseconds.
 func NewLibrary(layers ...Layer) *Library {
 	own := Layer{Name: "realm", Files: ownFiles, Modules: []Module{{File: "unsupported.ts", Name: unsupportedModule, Exact: true}}}
 	l := &Library{layers: layers, named: map[string]*source{}, globals: map[string]*source{}, sources: map[string]*source{}}
@@ -83,6 +88,10 @@ func NewLibrary(layers ...Layer) *Library {
 				l.globals[name] = s
 			}
 		}
+	}
+	common := slices.DeleteFunc(slices.Collect(maps.Values(l.sources)), func(s *source) bool { return !s.Common })
+	for _, s := range common {
+		go func() { _, _ = s.program() }() // whoever loads the module gets the result
 	}
 	return l
 }

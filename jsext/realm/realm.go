@@ -138,13 +138,23 @@ func (r *Realm) exports(s *source) *goja.Object {
 		native = r.Object(s.Natives(r))
 	}
 	r.modules[s] = r.Object(Natives{"exports": r.VM.NewObject()})
-	r.Loop.Call(r.run(program), goja.Undefined(), r.modules[s], require, native)
+	r.Loop.Call(r.run(program), goja.Undefined(), r.modules[s], require, native, r.VM.ToValue(r.defineGetters), r.VM.ToValue(firstArgument))
 	exports := r.exports(s)
 	if s.Name != "" && !s.Exact {
 		r.Complete(valueOf(exports), s.Name, nil)
 	}
 	return exports
 }
+
+func (r *Realm) defineGetters(call goja.FunctionCall) goja.Value {
+	exports, getters := call.Argument(0).ToObject(r.VM), call.Argument(1).ToObject(r.VM)
+	for _, name := range getters.Keys() {
+		_ = exports.DefineAccessorProperty(name, getters.Get(name), nil, goja.FLAG_TRUE, goja.FLAG_TRUE) // a new object takes any property
+	}
+	return goja.Undefined()
+}
+
+func firstArgument(call goja.FunctionCall) goja.Value { return call.Argument(0) }
 
 func valueOf(exports *goja.Object) *goja.Object {
 	if value, ok := exports.Get("default").(*goja.Object); ok {

@@ -31,5 +31,12 @@ export default [
   () => [typeof window, typeof setTimeout, "process" in globalThis, globalThis === global, process.browser, globalThis.Array === Array],
   () => { globalThis.mine = 1; const was = globalThis.Event; globalThis.Event = 2; const seen = [mine, Event]; globalThis.Event = was; return seen; },
   () => [Int16Array.name, Int16Array.BYTES_PER_ELEMENT, [...Int16Array.from([1, 2]).map((n) => -n)], new ArrayBuffer(4).slice(1).byteLength, ArrayBuffer.isView(Int16Array.of()), {} instanceof URL],
+  async () => {
+    const order = [];
+    async function* inner() { try { yield 1; yield 2; } finally { await sleep(1); order.push("inner"); } }
+    async function* outer() { try { yield* inner(); order.push("unreachable"); } finally { await 0; order.push("outer"); } }
+    for (const make of [inner, outer]) for await (const n of make()) { order.push(n); break; }
+    return order;
+  },
   () => { const ring = [1]; ring.push(ring); return [ring.join(), "ab".repeat(2), "7".padStart(3, "0"), [[1, [2]]].flat(Infinity), JSON.parse('["\\"["]')]; },
 ];
