@@ -71,7 +71,11 @@ func (c *Conn) Closed() <-chan struct{} { return c.library.DisconnectNotify() }
 // Notify sends a notification whose parameters are already encoded. The name
 // must need no escaping. It blocks while the peer is not reading.
 func (c *Conn) Notify(method string, params schema.JSON) error {
-	return c.outbox.send([]byte(`{"jsonrpc":"2.0","method":"`+method+`","params":`), params, []byte("}"))
+	return c.outbox.send(notification(method, params)...)
+}
+
+func notification(method string, params schema.JSON) [][]byte {
+	return [][]byte{[]byte(`{"jsonrpc":"2.0","method":"` + method + `","params":`), params, []byte("}")}
 }
 
 // Call sends a request and decodes its result into result, unless that is nil.
@@ -133,7 +137,7 @@ type Request struct {
 // notification it sends nothing. It blocks while the peer is not reading.
 func (r *Request) Reply(result any, err error) {
 	defer r.conn.load.remove(len(r.Params))
-	if r.peerID == nil {
+	if r.IsNotification() {
 		return
 	}
 	response := &jsonrpc2.Response{ID: r.id}
@@ -147,3 +151,6 @@ func (r *Request) Reply(result any, err error) {
 	}
 	_ = r.conn.library.SendResponse(context.Background(), response) // a failure shows in the connection's context
 }
+
+// IsNotification reports whether the peer expects no response.
+func (r *Request) IsNotification() bool { return r.peerID == nil }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/sourcegraph/jsonrpc2"
-	"github.com/tidwall/gjson"
 
 	"primed/schema"
 )
@@ -20,31 +19,36 @@ func MethodNotFound(method string) error {
 
 type errorData struct {
 	Kind schema.Kind `json:"kind"`
-	*schema.ExtensionError
+	File string      `json:"file,omitzero"`
+	Line int         `json:"line,omitzero"`
 }
 
 func toWire(err error) *jsonrpc2.Error {
 	if wire, ok := errors.AsType[*jsonrpc2.Error](err); ok {
 		return wire
 	}
-	data := errorData{Kind: schema.KindOf(err)}
-	wire := &jsonrpc2.Error{Code: data.Kind.Code(), Message: err.Error()}
-	if data.Kind != "" {
-		data.ExtensionError, _ = errors.AsType[*schema.ExtensionError](err)
+	wire := &jsonrpc2.Error{Code: schema.KindOf(err).Code(), Message: err.Error()}
+	if known, ok := errors.AsType[*schema.Error](err); ok {
+		data := errorData{known.Kind, known.File, known.Line}
+		if fault, ok := errors.AsType[*schema.ExtensionError](err); ok {
+			data.File, data.Line = fault.File, fault.Line
+		}
 		wire.SetError(schema.MustMarshal(data))
 	}
 	return wire
 }
 
 func fromWire(err error) error {
-	wire, ok := errors.AsType[*jsonrpc2.Error](err)
-	switch {
-	case errors.Is(err, jsonrpc2.ErrClosed):
+	if errors.Is(err, jsonrpc2.ErrClosed) {
 		return ErrClosed
-	case !ok:
-		return err
-	case wire.Data != nil && gjson.GetBytes(*wire.Data, "kind").Str != "":
-		return schema.Kind(gjson.GetBytes(*wire.Data, "kind").Str).Errorf("%s", wire.Message)
 	}
-	return errors.New(wire.Message)
+	wire, ok := errors.AsType[*jsonrpc2.Error](err)
+	if !ok {
+		return err
+	}
+	var data errorData
+	if wire.Data == nil || schema.Unmarshal(*wire.Data, &data) != nil || data.Kind == "" {
+		return errors.New(wire.Message)
+	}
+	return &schema.Error{Kind: data.Kind, Err: errors.New(wire.Message), File: data.File, Line: data.Line}
 }

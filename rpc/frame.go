@@ -13,6 +13,8 @@ import (
 // headBytes is how much of an oversized message is kept, to find its id.
 const headBytes = 1024
 
+const byteOrderMark = "\uFEFF"
+
 // errOversized comes with the head of a message that was skipped.
 var errOversized = errors.New("message is too large")
 
@@ -33,13 +35,21 @@ type framer struct {
 // next returns a message that is valid until the following call. The stream
 // can be read further after errOversized or a headerError.
 func (f *framer) next() ([]byte, error) {
+	line, err := f.firstLine()
+	if err != nil || !f.headers.Load() {
+		return line, err
+	}
+	return f.body(line)
+}
+
+// firstLine reads up to the next line that is not blank.
+func (f *framer) firstLine() ([]byte, error) {
 	for {
 		line, err := f.line()
 		if !f.decided {
-			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+			line = bytes.TrimPrefix(line, []byte(byteOrderMark))
 		}
-		line = bytes.TrimSpace(line)
-		if err != nil {
+		if line = bytes.TrimSpace(line); err != nil {
 			return line, err
 		}
 		if len(line) == 0 {
@@ -48,9 +58,6 @@ func (f *framer) next() ([]byte, error) {
 		if !f.decided {
 			f.decided = true
 			f.headers.Store(len(line) > 8 && bytes.EqualFold(line[:8], []byte("content-")))
-		}
-		if f.headers.Load() {
-			return f.body(line)
 		}
 		return line, nil
 	}

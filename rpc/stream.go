@@ -154,8 +154,10 @@ func (s *stream) answerCall(m *message) []byte {
 		return fmt.Appendf(nil, `{"id":%d,"result":null}`, id)
 	}
 	fault := gjson.ParseBytes(m.Error)
+	var data errorData
+	_ = schema.Unmarshal([]byte(fault.Get("data").Raw), &data) // a peer's data may have any shape
 	return fmt.Appendf(nil, `{"id":%d,"error":{"code":%d,"message":%s,"data":%s}}`, id, fault.Get("code").Int(),
-		schema.MustMarshal(fault.Get("message").String()), schema.MustMarshal(errorData{Kind: schema.Kind(fault.Get("data.kind").Str)}))
+		schema.MustMarshal(fault.Get("message").String()), schema.MustMarshal(data))
 }
 
 // loseCall ends one of the calls that the peer left unanswered.

@@ -55,6 +55,9 @@ func (k Kind) Errorf(format string, args ...any) error {
 type Error struct {
 	Kind Kind
 	Err  error
+	// File and Line place a fault that lies in a file.
+	File string
+	Line int
 }
 
 func (e *Error) Error() string { return e.Err.Error() }

@@ -48,6 +48,11 @@ func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v, tolerant)
 }
 
+// UnmarshalExact is [Unmarshal], but an unknown name is an error.
+func UnmarshalExact(data []byte, v any) error {
+	return json.Unmarshal(data, v, tolerant, json.RejectUnknownMembers(true))
+}
+
 // TooDeep reports whether data, which need not be valid, nests deeper than [MaxDepth].
 func TooDeep(data []byte) bool {
 	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= MaxDepth {

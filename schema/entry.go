@@ -1,0 +1,198 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// FormatVersion is the version of pi's session format that journals are written in.
+const FormatVersion = 3
+
+// A Header is the first line of a journal.
+type Header struct {
+	Type          string `json:"type"`
+	Version       int    `json:"version"`
+	ID            string `json:"id"`
+	Timestamp     string `json:"timestamp"`
+	Cwd           string `json:"cwd"`
+	ParentSession string `json:"parentSession,omitzero"`
+}
+
+// Types of an [Entry] that pi defines.
+const (
+	EntryMessage       = "message"
+	EntryCustom        = "custom"
+	EntryCustomMessage = "custom_message"
+	EntryCompaction    = "compaction"
+	EntryBranchSummary = "branch_summary"
+	EntryContextEdit   = "context_edit"
+	EntryModelChange   = "model_change"
+	EntryUsage         = "usage"
+	EntrySessionInfo   = "session_info"
+)
+
+// OwnPrefix begins the customType of every entry that only primed reads.
+const OwnPrefix = "primed."
+
+// primed's own entries, with the type of their data.
+const (
+	EntryOpen         = OwnPrefix + "open"        // Opening
+	EntryClose        = OwnPrefix + "close"       // SessionInfo
+	EntryOptions      = OwnPrefix + "options"     // SessionOptions
+	EntryPrompt       = OwnPrefix + "prompt"      // Prompt
+	EntryRunStart     = OwnPrefix + "run_start"   // RunStart
+	EntryRunEnd       = OwnPrefix + "run_end"     // Outcome
+	EntryToolCall     = OwnPrefix + "tool_call"   // ToolCall
+	EntryToolBegin    = OwnPrefix + "tool_begin"  // ToolBegin
+	EntryToolResult   = OwnPrefix + "tool_result" // CallResult, of a client's own call
+	EntryProcessStart = OwnPrefix + "process_start"
+	EntryProcessEnd   = OwnPrefix + "process_end"
+)
+
+// EntryHead is what every entry has.
+type EntryHead struct {
+	Type      string  `json:"type"`
+	ID        string  `json:"id"`
+	ParentID  *string `json:"parentId"`
+	Timestamp string  `json:"timestamp"`
+	// Seq rises through a journal. A line without one follows the line before it.
+	Seq   int64  `json:"seq,omitzero"`
+	RunID string `json:"runId,omitzero"`
+	// OffBranch marks an imported entry that is not part of the conversation.
+	OffBranch  bool   `json:"offBranch,omitzero"`
+	CustomType string `json:"customType,omitzero"`
+}
+
+// Kind returns the type, or for one of primed's own entries its customType.
+func (h *EntryHead) Kind() string {
+	if h.Type == EntryCustom && strings.HasPrefix(h.CustomType, OwnPrefix) {
+		return h.CustomType
+	}
+	return h.Type
+}
+
+// An Entry is one line of a journal. Its kind says which fields apply.
+type Entry struct {
+	EntryHead
+	Data JSON `json:"data,omitzero"`
+
+	Message *Message `json:"message,omitzero"`
+	// PromptSeq is the prompt that a user's message came from.
+	PromptSeq int64 `json:"promptSeq,omitzero"`
+	// Terminate and Interrupted describe a tool's result.
+	Terminate   bool `json:"terminate,omitzero"`
+	Interrupted bool `json:"interrupted,omitzero"`
+
+	Summary          string `json:"summary,omitzero"`
+	FirstKeptEntryID string `json:"firstKeptEntryId,omitzero"`
+	// FirstKeptSeq is where FirstKeptEntryID stands. It is worked out, not stored.
+	FirstKeptSeq int64  `json:"-"`
+	TokensBefore int64  `json:"tokensBefore,omitzero"`
+	UsageKind    string `json:"kind,omitzero"`
+	Usage        *Usage `json:"usage,omitzero"`
+
+	Provider string  `json:"provider,omitzero"`
+	Model    string  `json:"model,omitzero"`
+	ModelID  string  `json:"modelId,omitzero"`
+	Name     *string `json:"name,omitzero"`
+
+	Content Content `json:"content,omitzero"`
+	Display *bool   `json:"display,omitzero"`
+	Details JSON    `json:"details,omitzero"`
+
+	TargetID    string `json:"targetId,omitzero"`
+	Replacement *struct {
+		Content Content `json:"content"`
+	} `json:"replacement,omitzero"`
+}
+
+// OwnEntry returns one of primed's own entries.
+func OwnEntry(kind, runID string, data any) *Entry {
+	return &Entry{EntryHead: EntryHead{Type: EntryCustom, CustomType: kind, RunID: runID}, Data: MustMarshal(data)}
+}
+
+// MessageEntry returns an entry that holds m.
+func MessageEntry(runID string, m *Message) *Entry {
+	return &Entry{EntryHead: EntryHead{Type: EntryMessage, RunID: runID}, Message: m}
+}
+
+// DecodeEntry reads one line. Of an entry that primed has no use for, it reads only the head.
+func DecodeEntry(line []byte) (*Entry, error) {
+	e := &Entry{}
+	err := Unmarshal(line, e)
+	if err != nil && !understood(line) {
+		e = &Entry{}
+		err = Unmarshal(line, &e.EntryHead)
+	}
+	switch {
+	case err != nil:
+		_, cause := Explain(err)
+		return nil, errors.New(cause)
+	case e.Type == "":
+		return nil, errors.New(`an entry needs a "type"`)
+	case e.Type == EntryCustomMessage:
+		e.Message = &Message{Role: RoleCustom, CustomType: e.CustomType, Content: e.Content, Display: e.Display, Details: e.Details}
+	case e.Type != EntryMessage:
+		e.Message = nil
+	case e.Message != nil && e.Message.Role == "hookMessage": // the role's name in version 2
+		e.Message.Role = RoleCustom
+	case e.Message != nil && e.Message.Role == "bashExecution":
+		e.Message = shellMessage(gjson.GetBytes(line, "message"), e.Message.Timestamp)
+	}
+	return e, nil
+}
+
+func understood(line []byte) bool {
+	switch gjson.GetBytes(line, "type").Str {
+	case EntryMessage:
+		role := gjson.GetBytes(line, "message.role").Str
+		return role == "" || role == RoleUser || role == RoleAssistant || role == RoleToolResult
+	case EntryCustomMessage, EntryCompaction, EntryBranchSummary, EntryContextEdit:
+		return true
+	}
+	return false
+}
+
+// shellMessage turns pi's record of a command that the user ran into a custom message.
+func shellMessage(m gjson.Result, timestamp int64) *Message {
+	if m.Get("excludeFromContext").Bool() {
+		return nil
+	}
+	text := fmt.Sprintf("The user ran this command:\n%s\n\nOutput:\n%s", m.Get("command").Str, m.Get("output").Str)
+	if code := m.Get("exitCode").Int(); code != 0 {
+		text += fmt.Sprintf("\n\nExit code: %d", code)
+	}
+	return &Message{Role: RoleCustom, CustomType: "bashExecution", Content: Text(text), Timestamp: timestamp}
+}
+
+// Spent returns the usage that e adds to its run and session, or nil.
+func (e *Entry) Spent() *Usage {
+	if e.Message != nil {
+		return e.Message.Usage
+	}
+	return e.Usage
+}
+
+// An Opening says that a process began to write to a journal.
+type Opening struct {
+	PID int `json:"pid"`
+	// Recovered says that the writer before it did not close the journal.
+	Recovered bool `json:"recovered,omitzero"`
+}
+
+// A Prompt is a user's message that has been accepted for a run.
+type Prompt struct {
+	Content   Content `json:"content"`
+	RequestID string  `json:"requestId,omitzero"`
+	// Durable says that a daemon accepted it, so its run is resumed after a crash.
+	Durable bool `json:"durable,omitzero"`
+}
+
+// A ToolBegin says that a call may have had effects from here on.
+type ToolBegin struct {
+	ToolCallID string `json:"toolCallId"`
+	ReplaySafe bool   `json:"replaySafe,omitzero"`
+}

@@ -1,0 +1,156 @@
+package schema
+
+// Notifications that are stored in the journal, with the type of their own fields.
+const (
+	EventRunStart   = "run_start"   // RunStart
+	EventMessage    = "message"     // MessageEvent
+	EventToolCall   = "tool_call"   // ToolCall
+	EventToolResult = "tool_result" // CallResult
+	EventCompaction = "compaction"  // Compaction
+	EventRunEnd     = "run_end"     // Outcome
+)
+
+// Notifications that only those attached at the time get.
+const (
+	EventMessageDelta       = "message_delta"       // Delta
+	EventToolUpdate         = "tool_update"         // ToolUpdate
+	EventRetry              = "retry"               // Retry
+	EventExtensionsReloaded = "extensions_reloaded" // ExtensionChanges
+	EventExtensionError     = "extension_error"     // ExtensionError
+	EventSessionClosed      = "session_closed"      // SessionClosed
+)
+
+// EventHead holds the fields that every notification has beside its own.
+type EventHead struct {
+	SessionID string `json:"sessionId"`
+	RunID     string `json:"runId,omitzero"`
+	// Seq is zero unless the event is stored.
+	Seq int64 `json:"seq,omitzero"`
+}
+
+// An Event is a notification, encoded once for all who get it.
+type Event struct {
+	Type   string
+	Params JSON
+}
+
+// NewEvent joins head with the fields of body, which must encode as an object.
+func NewEvent(name string, head EventHead, body any) Event {
+	return Event{Type: name, Params: joinObjects(MustMarshal(head), MustMarshal(body))}
+}
+
+// Flat returns the event as one object: its type, then its parameters.
+func (e Event) Flat() JSON {
+	return joinObjects(JSON(`{"type":"`+e.Type+`"}`), e.Params)
+}
+
+// joinObjects appends the members of b to a, which has some. Both are compact.
+func joinObjects(a, b JSON) JSON {
+	if len(b) <= len("{}") || b[0] != '{' {
+		return a
+	}
+	a[len(a)-1] = ','
+	return append(a, b[1:]...)
+}
+
+// EventType returns the name of the notification that e is stored for, or "".
+func (e *Entry) EventType() string {
+	if e.OffBranch {
+		return ""
+	}
+	if e.Message != nil {
+		switch e.Message.Role {
+		case RoleUser, RoleAssistant, RoleCustom:
+			return EventMessage
+		case RoleToolResult:
+			return EventToolResult
+		}
+	}
+	switch kind := e.Kind(); kind {
+	case EntryRunStart, EntryRunEnd, EntryToolCall, EntryToolResult:
+		return kind[len(OwnPrefix):]
+	case EntryCompaction:
+		return EventCompaction
+	}
+	return ""
+}
+
+// Event returns the notification for an entry that has an [Entry.EventType].
+func (e *Entry) Event(sessionID string) Event {
+	var body any = e.Data
+	name := e.EventType()
+	switch m := e.Message; {
+	case name == EventMessage:
+		body = MessageEvent{m}
+	case name == EventCompaction:
+		body = e.Compaction()
+	case m != nil:
+		body = CallResult{m.ToolCallID, m.ToolName, ToolResult{Content: m.Content, Details: m.Details, IsError: m.Failed(), Terminate: e.Terminate}}
+	}
+	return NewEvent(name, EventHead{SessionID: sessionID, RunID: e.RunID, Seq: e.Seq}, body)
+}
+
+// Compaction describes a compaction entry.
+func (e *Entry) Compaction() Compaction {
+	return Compaction{Summary: e.Summary, TokensBefore: e.TokensBefore}
+}
+
+// RunStart says that a run has left the queue.
+type RunStart struct {
+	RequestID string `json:"requestId,omitzero"`
+}
+
+// MessageEvent carries a whole message.
+type MessageEvent struct {
+	Message *Message `json:"message"`
+}
+
+// A ToolCall announces a call, with the arguments as they were given.
+type ToolCall struct {
+	ToolCallID string `json:"toolCallId"`
+	ToolName   string `json:"toolName"`
+	Label      string `json:"label"`
+	Arguments  JSON   `json:"arguments"`
+}
+
+// A ToolUpdate is progress that a running call reported.
+type ToolUpdate struct {
+	ToolCallID string `json:"toolCallId"`
+	ToolName   string `json:"toolName"`
+	Update     JSON   `json:"update"`
+}
+
+// A CallResult is a result together with the call that it answers.
+type CallResult struct {
+	ToolCallID string `json:"toolCallId"`
+	ToolName   string `json:"toolName"`
+	ToolResult
+}
+
+// A Compaction says that a summary has replaced the older part of the model's context.
+type Compaction struct {
+	Summary      string `json:"summary"`
+	TokensBefore int64  `json:"tokensBefore"`
+}
+
+// SessionClosed tells a client that it is no longer attached.
+type SessionClosed struct {
+	Deleted bool `json:"deleted"`
+}
+
+// How a run ended.
+const (
+	StatusDone    = "done"
+	StatusError   = "error"
+	StatusAborted = "aborted"
+)
+
+// An Outcome is how a run ended.
+type Outcome struct {
+	RunID  string `json:"runId,omitzero"`
+	Status string `json:"status"`
+	// Text is the model's last reply, whole or not.
+	Text  string `json:"text"`
+	Error string `json:"error,omitzero"`
+	Usage Totals `json:"usage"`
+}

@@ -1,0 +1,215 @@
+package schema
+
+// Protocol is the version of the JSON-RPC interface.
+const Protocol = 1
+
+// None is the parameters or the result of a method that has none.
+type None struct{}
+
+// A Program names one end of a connection.
+type Program struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// InitializeParams are the parameters of initialize.
+type InitializeParams struct {
+	// Client is a name, or an object that has one.
+	Client       JSON `json:"client,omitzero"`
+	Capabilities struct {
+		UI       bool `json:"ui,omitzero"`
+		Approval bool `json:"approval,omitzero"`
+		FS       bool `json:"fs,omitzero"`
+	} `json:"capabilities,omitzero"`
+	// Defaults hold for the sessions that this connection creates from here on.
+	Defaults *Defaults `json:"defaults,omitzero"`
+}
+
+// Defaults are what a new session has where session.create is silent.
+type Defaults struct {
+	SessionOptions
+	// Ephemeral keeps a new session in memory only.
+	Ephemeral *bool `json:"ephemeral,omitzero"`
+	// Env replaces the server's environment for the session. It is never stored.
+	Env map[string]string `json:"env,omitzero"`
+}
+
+// InitializeResult is the result of initialize.
+type InitializeResult struct {
+	Protocol int     `json:"protocol"`
+	Server   Program `json:"server"`
+}
+
+// CreateParams are the parameters of session.create.
+type CreateParams struct {
+	// ID is opened if it exists, and then the options that are given replace its own.
+	ID *string `json:"id,omitzero"`
+	Defaults
+	// Fork is a session, and Import a session file, whose conversation the new session starts with.
+	Fork   string `json:"fork,omitzero"`
+	Import string `json:"import,omitzero"`
+	// RequireModel refuses a session that could call tools but not take a prompt.
+	RequireModel bool `json:"requireModel,omitzero"`
+}
+
+// SessionRef is the parameters of a method that needs only a session.
+type SessionRef struct {
+	SessionID string `json:"sessionId"`
+}
+
+// Session returns the id of the session that a request is about.
+func (r SessionRef) Session() string { return r.SessionID }
+
+// What a prompt does when its session is busy.
+const (
+	WhenBusyQueue  = "queue"
+	WhenBusySteer  = "steer"
+	WhenBusyReject = "reject"
+)
+
+// PromptParams are the parameters of session.prompt.
+type PromptParams struct {
+	SessionRef
+	Text   string  `json:"text"`
+	Images []Image `json:"images,omitzero"`
+	// RequestID makes the request safe to repeat: a repeat joins the first run.
+	RequestID string `json:"requestId,omitzero"`
+	WhenBusy  string `json:"whenBusy,omitzero"`
+	// Wait is true unless it is given.
+	Wait *bool `json:"wait,omitzero"`
+}
+
+// An Image is a picture in base64.
+type Image struct {
+	Type     string `json:"type,omitzero"`
+	Data     string `json:"data"`
+	MimeType string `json:"mimeType,omitzero"`
+}
+
+// RunRef is the result of session.prompt when it does not wait.
+type RunRef struct {
+	RunID string `json:"runId"`
+}
+
+// WaitParams are the parameters of session.wait.
+type WaitParams struct {
+	SessionRef
+	// RunID is the latest run unless it is given.
+	RunID string `json:"runId,omitzero"`
+}
+
+// AbortParams are the parameters of session.abort.
+type AbortParams struct {
+	SessionRef
+	// RunID aborts only that run, and lets the others go on.
+	RunID string `json:"runId,omitzero"`
+}
+
+// AttachParams are the parameters of session.attach.
+type AttachParams struct {
+	SessionRef
+	// After asks for the stored events past this seq. Without it, only new events are sent.
+	After *int64 `json:"after,omitzero"`
+}
+
+// HistoryParams are the parameters of session.history.
+type HistoryParams struct {
+	SessionRef
+	After int64 `json:"after,omitzero"`
+	Limit *int  `json:"limit,omitzero"`
+}
+
+// History is the result of session.history. Each event is as [Event.Flat] gives it.
+type History struct {
+	Events []JSON `json:"events"`
+	More   bool   `json:"more"`
+}
+
+// ListParams are the parameters of session.list.
+type ListParams struct {
+	Cwd    string `json:"cwd,omitzero"`
+	Limit  *int   `json:"limit,omitzero"`
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// SessionList is the result of session.list, the most recently used first.
+type SessionList struct {
+	Sessions []SessionInfo `json:"sessions"`
+	// NextCursor asks for the next page. The last page has none.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// UpdateParams are the parameters of session.update.
+type UpdateParams struct {
+	SessionRef
+	SessionOptions
+}
+
+// ForkParams are the parameters of session.fork.
+type ForkParams struct {
+	SessionRef
+	// At is the seq of the last event to keep. Without it, all are kept.
+	At   *int64  `json:"at,omitzero"`
+	ID   *string `json:"id,omitzero"`
+	Name *string `json:"name,omitzero"`
+}
+
+// CompactParams are the parameters of session.compact.
+type CompactParams struct {
+	SessionRef
+	// Instructions say what the summary should dwell on.
+	Instructions string `json:"instructions,omitzero"`
+}
+
+// CompactResult is the result of session.compact.
+type CompactResult struct {
+	// Compacted is false if the conversation was too short to need it.
+	Compacted bool `json:"compacted"`
+	Compaction
+}
+
+// CloseParams are the parameters of session.close.
+type CloseParams struct {
+	SessionRef
+	// IfUnused only detaches the caller if the session has work or other clients.
+	IfUnused bool `json:"ifUnused,omitzero"`
+}
+
+// ToolList is the result of tool.list.
+type ToolList struct {
+	Tools []ToolInfo `json:"tools"`
+}
+
+// CallParams are the parameters of tool.call.
+type CallParams struct {
+	SessionRef
+	Name      string `json:"name"`
+	Arguments JSON   `json:"arguments,omitzero"`
+}
+
+// ExtensionList is the result of extension.list.
+type ExtensionList struct {
+	Extensions []ExtensionInfo `json:"extensions"`
+}
+
+// ExtensionParams are the parameters of extension.list and extension.reload.
+type ExtensionParams struct {
+	// SessionID is every session that the caller is attached to, unless it is given.
+	SessionID string `json:"sessionId,omitzero"`
+}
+
+// DaemonStatus is the result of daemon.status.
+type DaemonStatus struct {
+	PID       int    `json:"pid"`
+	Version   string `json:"version"`
+	AgentDir  string `json:"agentDir"`
+	Socket    string `json:"socket,omitzero"`
+	StartedAt string `json:"startedAt"`
+	Draining  bool   `json:"draining"`
+	Clients   int    `json:"clients"`
+	// Sessions counts those that are awake.
+	Sessions struct {
+		Running int `json:"running"`
+		Idle    int `json:"idle"`
+	} `json:"sessions"`
+}

@@ -1,0 +1,105 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// CheckSessionID returns an error unless id matches [A-Za-z0-9][A-Za-z0-9._-]{0,127}, which makes it safe as a file's name.
+func CheckSessionID(id string) error {
+	const alphanumeric = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	if id == "" || len(id) > 128 || !strings.Contains(alphanumeric, id[:1]) || strings.Trim(id, alphanumeric+"._-") != "" {
+		return Invalid.Errorf("session id %.140q: an id has 1 to 128 letters, digits, dots, dashes and underscores, and begins with a letter or digit", id)
+	}
+	return nil
+}
+
+// SessionOptions say how a session is set up. They are stored with it. A zero field is one not given.
+type SessionOptions struct {
+	Cwd      string  `json:"cwd,omitzero"`
+	Name     *string `json:"name,omitzero"`
+	Model    string  `json:"model,omitzero"`
+	Thinking string  `json:"thinking,omitzero"`
+
+	SystemPrompt       *string `json:"systemPrompt,omitzero"`
+	AppendSystemPrompt *string `json:"appendSystemPrompt,omitzero"`
+
+	// Tools is exact names, or changes to the default such as "+a" and "-b".
+	Tools          []string `json:"tools,omitzero"`
+	NoTools        *bool    `json:"noTools,omitzero"`
+	NoBuiltinTools *bool    `json:"noBuiltinTools,omitzero"`
+
+	// Extensions load beside those that are discovered. NoExtensions turns discovery off.
+	Extensions   []string `json:"extensions,omitzero"`
+	NoExtensions *bool    `json:"noExtensions,omitzero"`
+
+	// Trust says whether the project's agent folder is used. If it is not given, the trust list decides.
+	Trust *bool `json:"trust,omitzero"`
+}
+
+// With returns o changed by the fields that are given. The three that select tools change together.
+func (o SessionOptions) With(given SessionOptions) SessionOptions {
+	o.Cwd = cmp.Or(given.Cwd, o.Cwd)
+	o.Name = cmp.Or(given.Name, o.Name)
+	o.Model = cmp.Or(given.Model, o.Model)
+	o.Thinking = cmp.Or(given.Thinking, o.Thinking)
+	o.SystemPrompt = cmp.Or(given.SystemPrompt, o.SystemPrompt)
+	o.AppendSystemPrompt = cmp.Or(given.AppendSystemPrompt, o.AppendSystemPrompt)
+	o.NoExtensions = cmp.Or(given.NoExtensions, o.NoExtensions)
+	o.Trust = cmp.Or(given.Trust, o.Trust)
+	if given.Tools != nil || given.NoTools != nil || given.NoBuiltinTools != nil {
+		o.Tools, o.NoTools, o.NoBuiltinTools = given.Tools, given.NoTools, given.NoBuiltinTools
+	}
+	if given.Extensions != nil {
+		o.Extensions = given.Extensions
+	}
+	return o
+}
+
+// CheckThinking returns an error unless level is empty or one of [ThinkingLevels].
+func CheckThinking(level string) error {
+	if level != "" && !slices.Contains(ThinkingLevels(), level) {
+		return Invalid.Errorf("unknown thinking level %.40q; use one of %s", level, strings.Join(ThinkingLevels(), ", "))
+	}
+	return nil
+}
+
+// States of a session.
+const (
+	StateIdle     = "idle"
+	StateRunning  = "running"
+	StateSleeping = "sleeping"
+)
+
+// SessionInfo describes a session.
+type SessionInfo struct {
+	SessionID string `json:"sessionId"`
+	Name      string `json:"name"`
+	Cwd       string `json:"cwd"`
+	Model     string `json:"model"`
+	Thinking  string `json:"thinking,omitzero"`
+	State     string `json:"state,omitzero"`
+	// Seq is that of the last stored event, or zero.
+	Seq   int64  `json:"seq"`
+	Usage Totals `json:"usage"`
+	// Preview is the start of the first prompt.
+	Preview   string `json:"preview,omitzero"`
+	CreatedAt string `json:"createdAt"`
+	UpdatedAt string `json:"updatedAt"`
+	Ephemeral bool   `json:"ephemeral,omitzero"`
+	// RunID is the run in progress, and Queued those that wait behind it.
+	RunID  string   `json:"runId,omitzero"`
+	Queued []string `json:"queued,omitzero"`
+	// Error is why the session's file cannot be read, or why its queued runs cannot go on.
+	Error string `json:"error,omitzero"`
+}
+
+// An Attachment is a session as it stood when a client attached.
+type Attachment struct {
+	SessionInfo
+	// Partial is the reply so far, one item for each block. Later deltas continue it.
+	Partial []Delta `json:"partial"`
+	// Calls have been announced and have no result yet.
+	Calls []ToolCall `json:"calls"`
+}
