@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"primed/schema"
 )
 
 // Env is a session's environment. It is shared, so nobody changes it.
@@ -41,4 +43,20 @@ func (e Env) Abs(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
+}
+
+// Locate returns options with absolute paths. Their folder is relative to dir, and the other paths to their folder.
+func (e Env) Locate(options schema.SessionOptions, dir string) schema.SessionOptions {
+	if options.Cwd != "" {
+		options.Cwd = e.Abs(dir, options.Cwd)
+		dir = options.Cwd
+	}
+	if file, ok := strings.CutPrefix(options.Model, "replay/"); ok && file != "" {
+		options.Model = "replay/" + e.Abs(dir, file)
+	}
+	options.Extensions = slices.Clone(options.Extensions)
+	for i, path := range options.Extensions {
+		options.Extensions[i] = e.Abs(dir, path)
+	}
+	return options
 }

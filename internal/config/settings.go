@@ -3,8 +3,6 @@ package config
 import (
 	"math"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"primed/schema"
@@ -73,8 +71,8 @@ func LoadSettings(folders ...string) (Settings, error) {
 		if err := ReadJSON(path, &file); err != nil {
 			return Settings{}, err
 		}
-		if level := settings.DefaultThinkingLevel; level != "" && !slices.Contains(schema.ThinkingLevels(), level) {
-			return Settings{}, schema.Invalid.Errorf("%s: defaultThinkingLevel is %q; use one of %s", path, level, strings.Join(schema.ThinkingLevels(), ", "))
+		if err := schema.CheckThinking(settings.DefaultThinkingLevel); err != nil {
+			return Settings{}, schema.Invalid.Errorf("%s: defaultThinkingLevel: %w", path, err)
 		}
 		if file.Tools != nil {
 			settings.DefaultTools = append(settings.DefaultTools, file.Tools)

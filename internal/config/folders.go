@@ -1,0 +1,109 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"primed/rpc"
+	"primed/schema"
+)
+
+// An AgentDir is the absolute path of the user's agent folder.
+type AgentDir string
+
+// FindAgentDir returns the folder that the flag, PRIMED_AGENT_DIR or the home folder gives, in that order.
+func FindAgentDir(flag string, env Env, cwd string) (AgentDir, error) {
+	dir := flag
+	if dir == "" {
+		dir = env["PRIMED_AGENT_DIR"]
+	}
+	if dir == "" {
+		if env["HOME"] == "" {
+			return "", schema.Invalid.Errorf("find the agent folder: HOME is not set; set it, or give --agent-dir")
+		}
+		dir = "~/.prime/agent"
+	}
+	dir = env.Abs(cwd, dir)
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return "", schema.Invalid.Errorf("the agent folder %s is not a folder", dir)
+	}
+	return AgentDir(dir), nil
+}
+
+// State returns a path in the only folder that primed writes to.
+func (a AgentDir) State(elements ...string) string {
+	return filepath.Join(string(a), "primed", filepath.Join(elements...))
+}
+
+// Socket returns the daemon's default socket. If the agent folder's path is
+// too long for one, it lies in /tmp, which is the same for every caller.
+func (a AgentDir) Socket() string {
+	path := AgentDir(RealPath(string(a))).State("daemon.sock")
+	if len(path) <= rpc.MaxSocketPath {
+		return path
+	}
+	return fmt.Sprintf("/tmp/primed-%d/%s.sock", os.Geteuid(), PathKey(path))
+}
+
+// RealPath resolves the symbolic links in as much of an absolute path as exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(RealPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// PathKey returns a short name that is the same for every way to reach an absolute path.
+func PathKey(path string) string {
+	sum := sha256.Sum256([]byte(RealPath(path)))
+	return fmt.Sprintf("%x", sum[:12])
+}
+
+// A Project is a folder that has, or may come to have, an agent folder of its own.
+type Project struct {
+	Root string
+	// Dir is the project's agent folder. It is empty if it would be the user's.
+	Dir string
+}
+
+// FindProject returns the nearest project from cwd up to the git root. Outside a
+// git repository only cwd is looked at. If there is none, it is cwd.
+func (a AgentDir) FindProject(cwd string, env Env) Project {
+	name := filepath.Join(".prime", "agent")
+	if filepath.Base(string(a)) == "agent" && filepath.Base(filepath.Dir(string(a))) == ".pi" {
+		name = ".pi"
+	}
+	at := func(root string) Project {
+		dir := filepath.Join(root, name)
+		if found := RealPath(dir); found == RealPath(string(a)) || found == RealPath(filepath.Join(env["HOME"], name)) {
+			dir = ""
+		}
+		return Project{Root: root, Dir: dir}
+	}
+	for _, root := range upToGitRoot(cwd) {
+		if info, err := os.Stat(filepath.Join(root, name)); err == nil && info.IsDir() {
+			if project := at(root); project.Dir != "" {
+				return project
+			}
+		}
+	}
+	return at(cwd)
+}
+
+func upToGitRoot(cwd string) []string {
+	var folders []string
+	for dir := RealPath(cwd); ; dir = filepath.Dir(dir) {
+		folders = append(folders, dir)
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return folders
+		}
+		if dir == filepath.Dir(dir) {
+			return folders[:1]
+		}
+	}
+}
