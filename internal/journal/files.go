@@ -1,0 +1,227 @@
+package journal
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"primed/schema"
+)
+
+const suffix = ".jsonl"
+
+// Files is a store with one file for each journal. Any number of processes may share it.
+type Files struct {
+	dir   string
+	marks string
+	index index
+}
+
+// NewFiles returns the store in a state folder, which is made when it is first
+// written to. A daemon gives an owner's name that is the same each time it
+// starts; other processes give none, and leave no marks.
+func NewFiles(state, owner string) *Files {
+	f := &Files{dir: filepath.Join(state, "sessions")}
+	f.index = index{path: filepath.Join(state, "index"), dir: f.dir}
+	if owner != "" {
+		f.marks = filepath.Join(state, "awake", owner)
+	}
+	return f
+}
+
+// Path returns where a journal is, or would be.
+func (f *Files) Path(id string) string { return filepath.Join(f.dir, id+suffix) }
+
+// Marked returns the journals that the owner left open or with work unfinished.
+func (f *Files) Marked() ([]string, error) {
+	marks, err := os.ReadDir(f.marks)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, mark := range marks {
+		if _, err := os.Stat(f.Path(mark.Name())); errors.Is(err, fs.ErrNotExist) {
+			_ = os.Remove(filepath.Join(f.marks, mark.Name()))
+		} else {
+			ids = append(ids, mark.Name())
+		}
+	}
+	return ids, err
+}
+
+// Recent implements [Store].
+func (f *Files) Recent(cwd, cursor string) iter.Seq2[Listed, error] {
+	return f.index.recent(cwd, cursor)
+}
+
+// View implements [Store].
+func (f *Files) View(id string) (View, error) {
+	file, err := os.Open(f.Path(id))
+	if err != nil {
+		return View{}, openFault(id, err)
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil || size == 0 {
+		file.Close()
+		return View{}, openFault(id, err)
+	}
+	return View{io.NewSectionReader(file, 0, size), file.Name(), func() { file.Close() }}, nil
+}
+
+func openFault(id string, err error) error {
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return notFound(id)
+	}
+	return schema.Storage.Errorf("open session %s: %w", id, err)
+}
+
+// Claim implements [Store].
+func (f *Files) Claim(id string, create bool) (Medium, error) {
+	for {
+		file, err := os.OpenFile(f.Path(id), os.O_RDWR, 0)
+		if err != nil && create && schema.KindOf(openFault(id, err)) == schema.NotFound {
+			if file, err = f.create(id); err != nil {
+				return nil, schema.Storage.Errorf("create session %s: %w", id, err)
+			}
+		}
+		if err != nil {
+			return nil, openFault(id, err)
+		}
+		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+			file.Close()
+			if errors.Is(err, syscall.EWOULDBLOCK) {
+				return nil, f.inUse(id)
+			}
+			return nil, openFault(id, err)
+		}
+		info, err := file.Stat()
+		if err != nil {
+			file.Close()
+			return nil, openFault(id, err)
+		}
+		if named, err := os.Stat(file.Name()); err == nil && os.SameFile(info, named) {
+			return &claimedFile{store: f, id: id, file: file, size: info.Size()}, nil
+		}
+		file.Close() // the writer before us deleted it
+	}
+}
+
+func (f *Files) create(id string) (file *os.File, err error) {
+	if err := makeFolder(f.dir); err != nil {
+		return nil, err
+	}
+	f.index.changeFolder(id, func() { file, err = os.OpenFile(f.Path(id), os.O_RDWR|os.O_CREATE, 0o600) })
+	return file, err
+}
+
+func (f *Files) inUse(id string) error {
+	const remedy = "wait for it, reach a daemon's session with --connect, or branch with --fork"
+	if view, err := f.View(id); err == nil {
+		defer view.Close()
+		if pid := view.writer(); pid != 0 {
+			return schema.InUse.Errorf("open session %s: in use by process %d; %s %s", id, pid, remedy, id)
+		}
+	}
+	return schema.InUse.Errorf("open session %s: in use by another process; %s %s", id, remedy, id)
+}
+
+// makeFolder makes a private folder and its parents so that they survive a power cut.
+func makeFolder(dir string) error {
+	err := os.Mkdir(dir, 0o700)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = makeFolder(filepath.Dir(dir)); err == nil {
+			err = os.Mkdir(dir, 0o700)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(dir))
+}
+
+func syncFolder(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Sync()
+}
+
+type claimedFile struct {
+	store *Files
+	id    string
+	file  *os.File
+	size  int64
+	// ragged says that a failed write's remains could not be cut off yet.
+	ragged bool
+}
+
+func (c *claimedFile) View() View {
+	return View{SectionReader: io.NewSectionReader(c.file, 0, c.size), Name: c.file.Name()}
+}
+
+func (c *claimedFile) Truncate(size int64) error {
+	err := c.file.Truncate(size)
+	c.size, c.ragged = size, err != nil
+	return err
+}
+
+func (c *claimedFile) Append(data []byte, sync bool) error {
+	if c.ragged {
+		if err := c.Truncate(c.size); err != nil {
+			return err
+		}
+	}
+	_, err := c.file.WriteAt(data, c.size)
+	if err == nil && sync {
+		err = c.file.Sync()
+	}
+	if err == nil && c.size == 0 {
+		err = syncFolder(c.store.dir)
+	}
+	if err != nil {
+		_ = c.Truncate(c.size)
+		return err
+	}
+	c.size += int64(len(data))
+	return nil
+}
+
+func (c *claimedFile) Touch(cwd string) { c.store.index.touch(c.id, cwd) }
+
+func (c *claimedFile) Mark(wanted bool) error {
+	if c.store.marks == "" {
+		return nil
+	}
+	path := filepath.Join(c.store.marks, c.id)
+	if !wanted {
+		_ = os.Remove(path) // one left behind only costs a look at the next start
+		return nil
+	}
+	if err := makeFolder(c.store.marks); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		return err
+	}
+	return syncFolder(c.store.marks)
+}
+
+func (c *claimedFile) Remove() (err error) {
+	c.store.index.changeFolder("", func() { err = os.Remove(c.file.Name()) })
+	return errors.Join(err, c.Mark(false))
+}
+
+// Release unlocks first, because a child that is being started still shares the descriptor.
+func (c *claimedFile) Release() {
+	_ = syscall.Flock(int(c.file.Fd()), syscall.LOCK_UN)
+	c.file.Close()
+}

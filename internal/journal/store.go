@@ -1,0 +1,56 @@
+// Package journal keeps each session as an append-only log with one writer.
+//
+// An entry survives a killed process once [Log.Append] returns nil, and a
+// power cut once [Log.Commit] does. [Open] drops a torn last line, and reports
+// damage anywhere else with its place.
+package journal
+
+import (
+	"io"
+	"iter"
+
+	"primed/schema"
+)
+
+// A Store holds journals. Ids have passed [schema.CheckSessionID].
+type Store interface {
+	// Claim makes the caller a journal's only writer. With create, one that
+	// does not exist is claimed empty.
+	Claim(id string, create bool) (Medium, error)
+	// View gives read access to a journal, whoever writes to it.
+	View(id string) (View, error)
+	// Recent yields ids, the most recently used first, each with the cursor
+	// that continues after it. An empty cwd or cursor selects all.
+	Recent(cwd, cursor string) iter.Seq2[Listed, error]
+}
+
+// Listed is one item of [Store.Recent].
+type Listed struct{ ID, Cursor string }
+
+// A View is a journal's bytes as they were when it was made.
+type View struct {
+	*io.SectionReader
+	// Name is what an error calls the journal.
+	Name  string
+	Close func()
+}
+
+// A Medium is a claimed journal's bytes.
+type Medium interface {
+	View() View
+	// Truncate keeps the first size bytes.
+	Truncate(size int64) error
+	// Append adds all of data or none of it.
+	Append(data []byte, sync bool) error
+	// Touch makes the journal the most recently used.
+	Touch(cwd string)
+	// Mark says whether the store's owner must open the journal when it next starts.
+	Mark(wanted bool) error
+	// Remove deletes the journal. The claim still has to be released.
+	Remove() error
+	Release()
+}
+
+func notFound(id string) error {
+	return schema.NotFound.Errorf("there is no session %s", id)
+}
