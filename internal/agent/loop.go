@@ -1,0 +1,120 @@
+// Package agent is the loop between a model and its tools. It knows nothing of
+// storage or clients.
+//
+// The loop keeps no state of its own: each step is decided by what its
+// [Transcript] holds, so a run can go on in another process.
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"primed/internal/model"
+	"primed/schema"
+	"primed/tools"
+)
+
+// ErrPaused ends a loop that is to be carried on later. As the cause of the
+// run's context, it also cuts running calls short.
+var ErrPaused = errors.New("the run is paused")
+
+// A Model streams one reply, which it returns even with an error.
+type Model interface {
+	Info() schema.ModelInfo
+	Stream(context.Context, schema.Request, model.Observer) (*schema.Message, error)
+}
+
+// A Kit is what one turn works with. It does not change until it is released.
+type Kit struct {
+	System   string
+	Thinking string
+	Tools    *tools.Set
+	Runner   *tools.Runner
+	Release  func()
+}
+
+// A Transcript is the record of one run.
+type Transcript interface {
+	CallLog
+	model.Observer
+	// Settled reports whether the run has nothing left to do, and if it failed, why.
+	Settled() (bool, error)
+	// Unanswered returns the last reply's calls that have no result.
+	Unanswered() []Call
+	// Request returns what to send next. After an overflow it must be smaller than the last.
+	Request(ctx context.Context, kit *Kit, overflowed bool) (schema.Request, error)
+	AddReply(*schema.Message) error
+}
+
+// A Loop drives one run.
+type Loop struct {
+	Model      Model
+	Transcript Transcript
+	Equip      func() *Kit
+	// Pause, once it ends, drops a reply in progress, lets running calls finish and starts no others.
+	Pause context.Context
+}
+
+// Run takes turns until the run is settled, paused or cancelled.
+func (l *Loop) Run(ctx context.Context) error {
+	for {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if settled, err := l.Transcript.Settled(); settled {
+			return err
+		}
+		if l.Pause.Err() != nil {
+			return ErrPaused
+		}
+		if err := l.turn(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *Loop) turn(ctx context.Context) error {
+	kit := l.Equip()
+	defer kit.Release()
+	if len(l.Transcript.Unanswered()) == 0 {
+		if err := l.ask(ctx, kit); err != nil {
+			return err
+		}
+		if settled, _ := l.Transcript.Settled(); settled {
+			return nil
+		}
+	}
+	round := Round{Kit: kit, Log: l.Transcript, Pause: l.Pause}
+	return round.Run(ctx, l.Transcript.Unanswered())
+}
+
+func (l *Loop) ask(ctx context.Context, kit *Kit) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(l.Pause, func() { cancel(ErrPaused) })()
+
+	reply, err := l.attempt(ctx, kit, false)
+	if reply != nil && errors.Is(err, model.ErrOverflow) {
+		l.Transcript.Retry(schema.Retry{Attempt: 1, Cause: err.Error()})
+		if second, secondErr := l.attempt(ctx, kit, true); second != nil || ctx.Err() != nil {
+			reply, err = second, secondErr
+		} else {
+			reply.ErrorMessage += "; " + secondErr.Error()
+		}
+	}
+	switch {
+	case err != nil && errors.Is(context.Cause(ctx), ErrPaused):
+		return ErrPaused
+	case reply == nil:
+		return err
+	}
+	return l.Transcript.AddReply(reply) // a failed reply settles the run
+}
+
+func (l *Loop) attempt(ctx context.Context, kit *Kit, overflowed bool) (*schema.Message, error) {
+	request, err := l.Transcript.Request(ctx, kit, overflowed)
+	if err != nil {
+		return nil, err
+	}
+	return l.Model.Stream(ctx, request, l.Transcript)
+}

@@ -1,0 +1,129 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"primed/schema"
+	"primed/tools"
+)
+
+// maxCutOffs is how many crashes may cut a call off before it stops being run again.
+const maxCutOffs = 3
+
+// A Call is a tool call that has no result, with what is known of earlier attempts.
+type Call struct {
+	ID, Name, Label string
+	Arguments       schema.JSON
+	ArgumentsError  string
+
+	Announced bool
+	// Begun says that it may have had effects, and ReplaySafe what its tool said then.
+	Begun, ReplaySafe bool
+	// CutOffs counts the crashes that came while it ran.
+	CutOffs int
+}
+
+// A CallLog is told of each step of a call. A step that it cannot record is not taken.
+type CallLog interface {
+	Announce(call Call) error
+	Begin(call Call, replaySafe bool) error
+	Update(call Call, update schema.JSON)
+	AddResult(call Call, result schema.ToolResult, interrupted bool) error
+}
+
+// A Round runs calls that were made together.
+type Round struct {
+	Kit   *Kit
+	Log   CallLog
+	Pause context.Context
+}
+
+// Run starts the calls in order and waits for them all. They run side by
+// side, unless one's tool is sequential.
+func (r Round) Run(ctx context.Context, calls []Call) error {
+	sequential := len(calls) == 1 || slices.ContainsFunc(calls, func(call Call) bool {
+		tool := r.Kit.Tools.Get(call.Name)
+		return tool != nil && tool.Sequential
+	})
+	errs := make([]error, len(calls))
+	var running sync.WaitGroup
+	for i, call := range calls {
+		if sequential {
+			if err := r.run(ctx, call, func() {}); err != nil {
+				return err
+			}
+			continue
+		}
+		started := make(chan struct{})
+		signal := sync.OnceFunc(func() { close(started) })
+		running.Go(func() {
+			defer signal()
+			errs[i] = r.run(ctx, call, signal)
+		})
+		<-started
+	}
+	running.Wait()
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, ErrPaused) }); i >= 0 {
+		return errs[i]
+	}
+	return cmp.Or(errs...)
+}
+
+func (r Round) run(ctx context.Context, call Call, started func()) error {
+	if r.Pause.Err() != nil {
+		return ErrPaused
+	}
+	safe := false
+	if tool := r.Kit.Tools.Get(call.Name); tool != nil {
+		call.Label, safe = tool.Label, tool.ReplaySafe
+	}
+	if !call.Announced {
+		if err := r.Log.Announce(call); err != nil {
+			return err
+		}
+	}
+	if call.Begun && (!safe || !call.ReplaySafe || call.CutOffs >= maxCutOffs) {
+		return r.Log.AddResult(call, Abandoned(call), true)
+	}
+	begun := false
+	result, err := r.Kit.Runner.Run(ctx, r.Kit.Tools, tools.Invocation{
+		ID: call.ID, Name: call.Name, Arguments: call.Arguments, ArgumentsError: call.ArgumentsError,
+		Update: func(update schema.JSON) { r.Log.Update(call, update) },
+		Begin: func() error {
+			defer started()
+			if r.Pause.Err() != nil {
+				return ErrPaused
+			}
+			begun = true
+			return r.Log.Begin(call, safe)
+		},
+	})
+	switch {
+	case err != nil:
+		return err
+	case !errors.Is(context.Cause(ctx), ErrPaused):
+		return r.Log.AddResult(call, result, false)
+	case safe || !begun:
+		return ErrPaused
+	}
+	note := "This call was interrupted because primed was shutting down, so its outcome is unknown. It returned:\n"
+	result.Content, result.IsError, result.Terminate = append(schema.Text(note), result.Content...), true, false
+	return r.Log.AddResult(call, result, true)
+}
+
+// Abandoned returns the result of a call that will not be run, or not again.
+func Abandoned(call Call) schema.ToolResult {
+	const advice = "Its outcome is unknown: it may have had some or all of its effects. Check before you repeat it."
+	switch {
+	case !call.Begun:
+		return schema.ToolError("This call was not run, because the run had ended.")
+	case call.CutOffs >= maxCutOffs:
+		return schema.ToolError(fmt.Sprintf("This call was interrupted by a crash of primed %d times, and may be the cause, so it was not run again. %s", call.CutOffs, advice))
+	}
+	return schema.ToolError("This call was interrupted because primed stopped while it ran. " + advice)
+}

@@ -1,0 +1,139 @@
+// Package compact summarises the older part of a conversation.
+//
+// It never cuts between a call and its result, and it gives either a whole summary or an error.
+package compact
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"primed/internal/agent"
+	"primed/internal/config"
+	"primed/internal/model"
+	"primed/schema"
+)
+
+//go:embed system.md
+var systemPrompt string
+
+// A Policy says when to compact for one model, and how much to keep.
+type Policy struct {
+	window, reserve, keep int64
+	automatic             bool
+}
+
+// NewPolicy fits the settings to a model: neither the reserve nor the kept tail takes over a quarter of its window.
+func NewPolicy(settings config.Compaction, info schema.ModelInfo) Policy {
+	p := Policy{window: info.ContextWindow, reserve: int64(settings.ReserveTokens), keep: int64(settings.KeepRecentTokens), automatic: settings.Enabled}
+	if p.window > 0 {
+		p.reserve, p.keep = min(p.reserve, p.window/4), min(p.keep, p.window/4)
+	}
+	return p
+}
+
+// Automatic reports whether compaction may happen without being asked for.
+func (p Policy) Automatic() bool { return p.automatic }
+
+// Due reports whether a context of this size leaves too little room for a reply.
+func (p Policy) Due(tokens int64) bool {
+	return p.automatic && p.window > 0 && tokens > p.window-p.reserve
+}
+
+// Tightened returns the policy for a context that the provider refused. Its
+// real window may be far below the stated one, so the tail is fitted to what did not fit.
+func (p Policy) Tightened(items []agent.Item) Policy {
+	var refused int64
+	for _, item := range items {
+		refused += agent.EstimateTokens(item.Message)
+	}
+	p.keep = min(p.keep, refused/4)
+	return p
+}
+
+// Cut returns how many items a summary should replace, or zero if it would gain nothing.
+func (p Policy) Cut(items []agent.Item) int {
+	cut, tail := 0, int64(0)
+	for i := len(items) - 1; i >= 0; i-- {
+		tail += agent.EstimateTokens(items[i].Message)
+		if tail > p.keep && cut > 0 {
+			break
+		}
+		if items[i].Message.Role != schema.RoleToolResult {
+			cut = i
+		}
+	}
+	if cut == 1 && items[0].Seq == 0 { // only the last summary lies before it
+		return 0
+	}
+	return cut
+}
+
+// AsMessage returns a summary as the model will see it.
+func AsMessage(summary string) *schema.Message {
+	return &schema.Message{Role: schema.RoleUser, Content: schema.Text("The conversation before this point was replaced by these notes:\n\n<notes>\n" + summary + "\n</notes>")}
+}
+
+// A Summary is the result of [Summarize]. Usage is set even when that fails.
+type Summary struct {
+	Text  string
+	Usage schema.Usage
+}
+
+// smallestPiece is the size of transcript, in bytes, below which an overflow is final.
+const smallestPiece = 2000
+
+// Summarize has m write notes on items. A transcript too long for one request
+// is read piece by piece, each with the notes so far.
+func Summarize(ctx context.Context, m agent.Model, items []agent.Item, instructions string) (Summary, error) {
+	var summary Summary
+	rest := transcript(items)
+	size := len(rest)
+	if window := m.Info().ContextWindow; window > 0 {
+		size = int(window) * agent.BytesPerToken / 2
+	}
+	for rest != "" {
+		piece := head(rest, size)
+		reply, err := m.Stream(ctx, request(summary.Text, piece, instructions), nil)
+		summary.add(reply.Usage)
+		switch text := strings.TrimSpace(reply.Content.Text()); {
+		case errors.Is(err, model.ErrOverflow) && len(piece) > smallestPiece:
+			size = len(piece) / 2
+		case err != nil:
+			return summary, schema.Model.Errorf("summarise the conversation: %w", err)
+		case reply.StopReason == schema.StopLength:
+			return summary, schema.Model.Errorf("summarise the conversation: the summary was cut off at the model's output limit")
+		case text == "":
+			return summary, schema.Model.Errorf("summarise the conversation: the model wrote no summary")
+		default:
+			summary.Text, rest = text, rest[len(piece):]
+		}
+	}
+	return summary, nil
+}
+
+func request(notes, piece, instructions string) schema.Request {
+	var text strings.Builder
+	if notes != "" {
+		fmt.Fprintf(&text, "<earlier-notes>\n%s\n</earlier-notes>\n\n", notes)
+	}
+	fmt.Fprintf(&text, "<transcript>\n%s\n</transcript>\n\nWrite the notes. %s", piece, instructions)
+	return schema.Request{System: systemPrompt, Messages: []*schema.Message{{Role: schema.RoleUser, Content: schema.Text(text.String())}}}
+}
+
+func (s *Summary) add(more *schema.Usage) {
+	u, more := &s.Usage, cmp.Or(more, &schema.Usage{})
+	u.Input += more.Input
+	u.Output += more.Output
+	u.CacheRead += more.CacheRead
+	u.CacheWrite += more.CacheWrite
+	u.TotalTokens += more.TotalTokens
+	u.Cost.Input += more.Cost.Input
+	u.Cost.Output += more.Cost.Output
+	u.Cost.CacheRead += more.Cost.CacheRead
+	u.Cost.CacheWrite += more.Cost.CacheWrite
+	u.Cost.Total += more.Cost.Total
+}

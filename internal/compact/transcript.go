@@ -1,0 +1,62 @@
+package compact
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"primed/internal/agent"
+	"primed/schema"
+	"primed/tools"
+)
+
+// toolBytes is how much of a call's arguments or result the summary is written from.
+const toolBytes = 4000
+
+// transcript writes items as plain text, which any model takes, with no tools declared.
+func transcript(items []agent.Item) string {
+	var out strings.Builder
+	for _, item := range items {
+		m := item.Message
+		switch {
+		case m.Role != schema.RoleToolResult:
+			fmt.Fprintf(&out, "[%s]\n", m.Role)
+		case m.Failed():
+			fmt.Fprintf(&out, "[error from %s]\n", m.ToolName)
+		default:
+			fmt.Fprintf(&out, "[result of %s]\n", m.ToolName)
+		}
+		for _, block := range m.Content {
+			switch {
+			case block.Type == schema.BlockText && m.Role == schema.RoleToolResult:
+				fmt.Fprintln(&out, abridge(block.Text))
+			case block.Type == schema.BlockText:
+				fmt.Fprintln(&out, block.Text)
+			case block.Type == schema.BlockToolCall:
+				fmt.Fprintf(&out, "[calls %s] %s\n", block.Name, abridge(string(block.Arguments)))
+			case block.Type == schema.BlockImage:
+				fmt.Fprintln(&out, "[an image]")
+			}
+		}
+		out.WriteByte('\n')
+	}
+	return out.String()
+}
+
+// abridge keeps both ends of a long text, as errors tend to come last.
+func abridge(text string) string {
+	if len(text) <= toolBytes {
+		return text
+	}
+	return head(text, toolBytes/2) + "\n[...]\n" + tools.Tail(text, math.MaxInt, toolBytes/2)
+}
+
+// head returns about size bytes from the start of text, in whole characters and at least one.
+func head(text string, size int) string {
+	size = max(size, 1)
+	for size < len(text) && !utf8.RuneStart(text[size]) {
+		size++
+	}
+	return text[:min(size, len(text))]
+}
