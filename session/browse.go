@@ -1,0 +1,101 @@
+package session
+
+import (
+	"strings"
+
+	"primed/internal/config"
+	"primed/internal/journal"
+	"primed/schema"
+)
+
+// pageBytes is about the most that one page of history holds, beyond its first event.
+const pageBytes = 16 << 20
+
+func (s *Session) awakeInfo() (info schema.SessionInfo, ok bool) {
+	s.ifAwake(func() { info, ok = s.info(), !s.log.New() })
+	return info, ok
+}
+
+// Info describes a session. Like all in this file, it does not wake it.
+func (m *Manager) Info(id string) (schema.SessionInfo, error) {
+	m.mu.Lock()
+	s := m.sessions[id]
+	m.mu.Unlock()
+	if s != nil {
+		if info, ok := s.awakeInfo(); ok {
+			return info, nil
+		}
+	}
+	info, err := journal.Describe(m.storeOf(id), id)
+	info.State, info.Ephemeral = schema.StateSleeping, m.memory.Has(id)
+	return info, err
+}
+
+// List returns a page of sessions: the ephemeral ones and then the stored, each the most recently used first.
+func (m *Manager) List(cwd, cursor string, limit int) (schema.SessionList, error) {
+	const inMemory = "m"
+	type part struct {
+		store          journal.Store
+		prefix, cursor string
+	}
+	parts := []part{{m.Store, "", cursor}}
+	if rest, ok := strings.CutPrefix(cursor, inMemory); ok || cursor == "" {
+		parts = []part{{&m.memory, inMemory, rest}, {m.Store, "", ""}}
+	}
+	var page schema.SessionList
+	for _, part := range parts {
+		for listed, err := range part.store.Recent(cwd, part.cursor) {
+			if err != nil {
+				return page, err
+			}
+			info, err := m.Info(listed.ID)
+			if schema.KindOf(err) == schema.NotFound {
+				continue
+			}
+			if len(page.Sessions) == limit {
+				page.NextCursor = cursor
+				return page, nil
+			}
+			if err != nil {
+				info.SessionID, info.Error = listed.ID, err.Error()
+			}
+			page.Sessions, cursor = append(page.Sessions, info), part.prefix+listed.Cursor
+		}
+	}
+	return page, nil
+}
+
+// History returns a page of the stored events past after.
+func (m *Manager) History(id string, after int64, limit int) (schema.History, error) {
+	var page schema.History
+	size := 0
+	for e, err := range journal.Read(m.storeOf(id), id, after) {
+		if err != nil {
+			return page, err
+		}
+		if e.EventType() == "" {
+			continue
+		}
+		if len(page.Events) == limit || size > pageBytes {
+			page.More = true
+			break
+		}
+		event := e.Event(id).Flat()
+		page.Events, size = append(page.Events, event), size+len(event)
+	}
+	return page, nil
+}
+
+// Copy returns a session's conversation up to a seq, or with a negative one all of it.
+func (m *Manager) Copy(id string, through int64) (*journal.Copy, error) {
+	return journal.Fork(m.storeOf(id), id, through)
+}
+
+// Env returns the environment that a client gave a session, or nil.
+func (m *Manager) Env(id string) config.Env {
+	s := m.Use(id)
+	defer s.Release()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.env
+}

@@ -1,0 +1,63 @@
+package session
+
+import (
+	"context"
+
+	"primed/internal/agent"
+	"primed/internal/config"
+	"primed/internal/proc"
+	"primed/schema"
+)
+
+// A Host gives sessions their models, tools and extensions.
+type Host interface {
+	Assemble(context.Context, Setup) (Runtime, error)
+	// Discard removes what the host keeps for a session that is gone.
+	Discard(id string, ephemeral bool)
+}
+
+// Why a runtime is assembled, in the words that extensions are told.
+const (
+	ReasonStartup = "startup"
+	ReasonResume  = "resume"
+	ReasonFork    = "fork"
+)
+
+// A Setup is what a runtime is assembled from.
+type Setup struct {
+	ID      string
+	Options schema.SessionOptions
+	// Env is nil for the process's own.
+	Env       config.Env
+	Ephemeral bool
+	Reason    string
+	// Waking says that nobody has just chosen the options, so what worked before should go on working.
+	Waking bool
+	// NeedModel makes a model that cannot be used an error now, rather than at the first prompt.
+	NeedModel bool
+	// LastModel is used in place of the default, if it can be.
+	LastModel string
+
+	// Notify sends an event that is not stored. It does not block.
+	Notify    func(name string, body any)
+	Processes proc.Tracker
+}
+
+// A Runtime is the part of a session that is freed when it sleeps.
+type Runtime interface {
+	// Configure takes options that leave the folder, the trust and the extensions as they are.
+	Configure(Setup) error
+	// ModelName is PROVIDER/ID, or empty if there is none to use.
+	ModelName() string
+	// Model returns the model for the next run, as the files and keys are now.
+	Model() (agent.Model, error)
+	// Summarizer returns a model that can be used beside a run's.
+	Summarizer() (agent.Model, error)
+	Compaction() config.Compaction
+	Equip() *agent.Kit
+	Extensions() []schema.ExtensionInfo
+	Reload(context.Context) (schema.ExtensionChanges, error)
+	// Lingering reports whether something that Close would end is still at work.
+	Lingering() bool
+	Close()
+}

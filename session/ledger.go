@@ -1,0 +1,232 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"primed/internal/agent"
+	"primed/internal/proc"
+	"primed/schema"
+)
+
+// A ledger is what a journal's entries say about the work in hand. It changes
+// only through apply, so it is the same after a restart as it was before.
+type ledger struct {
+	options schema.SessionOptions
+	// queue has the runs that have not ended. Only the first can have started.
+	queue    []*run
+	outcomes map[string]schema.JSON
+	requests map[string]string // a request's id to its run's
+	lastRun  string
+	// direct has clients' own calls that have no result.
+	direct    calls
+	processes []proc.Record
+	lastModel string
+}
+
+// A run is one prompt's work, from its acceptance to its outcome.
+type run struct {
+	id, requestID    string
+	durable, started bool
+	// inbox has the prompts that have yet to enter the conversation.
+	inbox []acceptedPrompt
+	calls calls
+	// answered says that the model has had the last word, or that its tools asked to stop.
+	answered    bool
+	terminating bool
+	failure     error
+	text        string
+	usage       schema.Totals
+	// crashes counts those since the run last got further.
+	crashes int
+	// suspects are the calls that crashes have cut off since then.
+	suspects []string
+
+	// These belong to this process, not to the journal.
+	aborted bool
+	model   agent.Model
+	*ending
+}
+
+type acceptedPrompt struct {
+	seq     int64
+	content schema.Content
+}
+
+type calls []agent.Call
+
+func (c calls) find(id string) *agent.Call {
+	if i := slices.IndexFunc(c, func(call agent.Call) bool { return call.ID == id }); i >= 0 {
+		return &c[i]
+	}
+	return &agent.Call{}
+}
+
+func (c *calls) remove(id string) {
+	*c = slices.DeleteFunc(*c, func(call agent.Call) bool { return call.ID == id })
+}
+
+func (l *ledger) run(id string) *run {
+	if i := slices.IndexFunc(l.queue, func(r *run) bool { return r.id == id }); i >= 0 {
+		return l.queue[i]
+	}
+	return nil
+}
+
+// callsOf returns a run's open calls, or with no run the direct ones.
+func (l *ledger) callsOf(runID string) calls {
+	if r := l.run(runID); r != nil {
+		return r.calls
+	}
+	return l.direct
+}
+
+// with decodes an entry's data for use.
+func with[T any](e *schema.Entry, use func(T)) error {
+	var data T
+	err := schema.Unmarshal(e.Data, &data)
+	if err == nil {
+		use(data)
+	}
+	return err
+}
+
+func (l *ledger) apply(e *schema.Entry) error {
+	r := l.run(e.RunID)
+	if r != nil {
+		r.usage.Add(e.Spent())
+	}
+	switch e.Kind() {
+	case schema.EntryMessage:
+		if e.Message != nil && e.Message.Role == schema.RoleAssistant && !e.OffBranch {
+			l.lastModel = e.Message.Provider + "/" + e.Message.Model
+		}
+		if r != nil && e.Message != nil {
+			r.applyMessage(e)
+		}
+	case schema.EntryModelChange:
+		l.lastModel = e.Provider + "/" + e.ModelID
+	case schema.EntryOptions:
+		return with(e, func(options schema.SessionOptions) { l.options = options })
+	case schema.EntryPrompt:
+		return with(e, func(p schema.Prompt) { l.accept(e, p) })
+	case schema.EntryRunStart:
+		if r != nil {
+			r.started = true
+		}
+	case schema.EntryRunEnd:
+		l.outcomes[e.RunID] = e.Data
+		if r != nil {
+			l.queue = slices.DeleteFunc(l.queue, func(other *run) bool { return other == r })
+			r.reach(e.Data)
+		}
+	case schema.EntryOpen:
+		return with(e, func(opening schema.Opening) {
+			if opening.Recovered && len(l.queue) > 0 {
+				l.queue[0].applyCrash()
+			}
+		})
+	case schema.EntryProcessStart:
+		return with(e, func(p proc.Record) { l.processes = append(l.processes, p) })
+	case schema.EntryProcessEnd:
+		return with(e, func(p proc.Record) {
+			l.processes = slices.DeleteFunc(l.processes, func(other proc.Record) bool { return other == p })
+		})
+	}
+	return l.applyCall(e)
+}
+
+func (l *ledger) applyCall(e *schema.Entry) error {
+	type callRef struct {
+		ID string `json:"toolCallId"`
+	}
+	switch e.Kind() {
+	case schema.EntryToolCall:
+		return with(e, func(c schema.ToolCall) {
+			if e.RunID == "" {
+				l.direct = append(l.direct, agent.Call{ID: c.ToolCallID, Name: c.ToolName, Arguments: c.Arguments})
+			}
+			call := l.callsOf(e.RunID).find(c.ToolCallID)
+			call.Announced, call.Label = true, c.Label
+		})
+	case schema.EntryToolBegin:
+		return with(e, func(begin schema.ToolBegin) {
+			call := l.callsOf(e.RunID).find(begin.ToolCallID)
+			call.Begun, call.ReplaySafe = true, begin.ReplaySafe
+		})
+	case schema.EntryToolResult:
+		return with(e, func(c callRef) { l.direct.remove(c.ID) })
+	}
+	return nil
+}
+
+// accept queues a run, or steers the one that is already there.
+func (l *ledger) accept(e *schema.Entry, p schema.Prompt) {
+	r := l.run(e.RunID)
+	if r == nil {
+		r = &run{id: e.RunID, requestID: p.RequestID, durable: p.Durable, ending: &ending{done: make(chan struct{})}}
+		l.queue, l.lastRun = append(l.queue, r), r.id
+	}
+	r.inbox = append(r.inbox, acceptedPrompt{e.Seq, p.Content})
+	if p.RequestID != "" {
+		l.requests[p.RequestID] = r.id
+	}
+}
+
+func (r *run) applyMessage(e *schema.Entry) {
+	switch m := e.Message; m.Role {
+	case schema.RoleUser:
+		r.inbox = slices.DeleteFunc(r.inbox, func(p acceptedPrompt) bool { return p.seq == e.PromptSeq })
+		r.answered = false
+	case schema.RoleAssistant:
+		r.applyReply(m)
+	case schema.RoleToolResult:
+		if call := r.calls.find(m.ToolCallID); e.Interrupted {
+			r.suspects = append(r.suspects, call.Name+string(call.Arguments))
+		} else {
+			r.crashes, r.suspects = 0, nil
+		}
+		r.calls.remove(m.ToolCallID)
+		r.terminating = r.terminating && e.Terminate
+		r.answered = r.terminating && len(r.calls) == 0
+	}
+}
+
+func (r *run) applyReply(m *schema.Message) {
+	r.text, r.calls = m.Content.Text(), nil
+	switch m.StopReason {
+	case schema.StopError:
+		r.failure = errors.New(m.ErrorMessage)
+		return
+	case schema.StopAborted:
+		r.failure = context.Canceled
+		return
+	case schema.StopLength:
+		r.failure = errors.New("the reply was cut off at the model's output limit")
+	}
+	repeats := false
+	for _, block := range m.Calls() {
+		r.calls = append(r.calls, agent.Call{ID: block.ID, Name: block.Name, Arguments: block.Arguments, ArgumentsError: block.ArgumentsError})
+		repeats = repeats || len(r.suspects) > 0 && slices.Contains(r.suspects, block.Name+string(block.Arguments))
+	}
+	// To ask again for the very call that a crash cut off is no progress.
+	if !repeats {
+		r.crashes, r.suspects = 0, nil
+	}
+	r.answered, r.terminating = len(r.calls) == 0, true
+}
+
+func (r *run) applyCrash() {
+	r.crashes++
+	for i := range r.calls {
+		if r.calls[i].Begun {
+			r.calls[i].CutOffs++
+		}
+	}
+}
+
+// settled reports whether the run needs nothing more from the model or its tools.
+func (r *run) settled() bool {
+	return r.failure != nil || r.answered && len(r.inbox) == 0
+}

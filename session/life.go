@@ -1,0 +1,255 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"primed/internal/journal"
+	"primed/schema"
+)
+
+// maxLinger is how long a background command keeps an idle session awake.
+const maxLinger = 24 * time.Hour
+
+// open loads the journal, if the session sleeps. Like all in this file that is not exported, it needs life.
+func (s *Session) open() error {
+	if s.awake != nil {
+		return nil
+	}
+	if s.m.pause.Err() != nil {
+		return errShuttingDown()
+	}
+	log, entries, err := journal.Open(s.m.storeOf(s.id), s.id, "")
+	if err != nil {
+		return err
+	}
+	return s.load(log, entries)
+}
+
+func (s *Session) load(log *journal.Log, entries []*schema.Entry) error {
+	a, err := restore(log, entries)
+	if err != nil {
+		_ = log.Close(true)
+		return err
+	}
+	s.mu.Lock()
+	s.awake = a
+	if !log.New() {
+		s.publishThrough(log.Info().Seq) // another process may have written meanwhile
+	}
+	s.mu.Unlock()
+	s.recoverWork()
+	return nil
+}
+
+// equip opens the session, gives it a runtime, and lets its queued runs go on.
+func (s *Session) equip() error {
+	if s.m.pause.Err() != nil {
+		return errShuttingDown()
+	}
+	if err := s.open(); err != nil {
+		return err
+	}
+	if s.runtime != nil {
+		return nil
+	}
+	s.mu.Lock()
+	setup := s.setup(s.options)
+	setup.Waking = true
+	s.mu.Unlock()
+	runtime, err := s.m.Host.Assemble(s.m.pause, setup)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.runtime = runtime
+	s.advance()
+	return nil
+}
+
+// resume opens the session, and equips it only if it has runs to go on with.
+func (s *Session) resume() error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	stalled := len(s.queue) > 0 && s.runtime == nil
+	s.mu.Unlock()
+	if !stalled {
+		return nil
+	}
+	return s.equip()
+}
+
+// setup needs mu too.
+func (s *Session) setup(options schema.SessionOptions) Setup {
+	if options.Cwd == "" {
+		options.Cwd = s.log.Info().Cwd
+	}
+	return Setup{
+		ID: s.id, Options: options, Env: s.env, Ephemeral: s.ephemeral(), Reason: ReasonResume,
+		NeedModel: len(s.queue) > 0, LastModel: s.lastModel,
+		Notify: s.notify, Processes: tracker{s},
+	}
+}
+
+// dropRuntime needs there to be no job that uses it.
+func (s *Session) dropRuntime() {
+	s.mu.Lock()
+	runtime := s.runtime
+	s.runtime = nil
+	s.mu.Unlock()
+	if runtime != nil {
+		runtime.Close()
+	}
+}
+
+// unload waits for the jobs and frees all that the session holds while awake. Runs still queued stay in the journal.
+func (s *Session) unload(remove bool) error {
+	if s.awake == nil {
+		return nil
+	}
+	s.mu.Lock()
+	s.unloading = true
+	s.mu.Unlock()
+	s.awaitJobs()
+	s.dropRuntime()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range slices.Clone(s.queue) {
+		if r.aborted || !r.durable {
+			s.end(r, context.Canceled)
+		} else {
+			r.reach(nil)
+		}
+	}
+	a := s.awake
+	s.awake = nil
+	if remove {
+		return a.log.Delete()
+	}
+	return a.log.Close(len(a.queue) > 0)
+}
+
+// awaitJobs, which needs no lock, waits for the jobs that are in progress now.
+func (s *Session) awaitJobs() {
+	var jobs []*job
+	s.ifAwake(func() { jobs = slices.Collect(maps.Keys(s.jobs)) })
+	for _, j := range jobs {
+		<-j.done
+	}
+}
+
+// rest, which needs only mu, starts the wait for sleep, or forgets a sleeping session that nothing refers to.
+func (s *Session) rest() {
+	if s.sleepy != nil {
+		s.sleepy.Stop()
+		s.sleepy = nil
+	}
+	switch {
+	case s.users > 0 || s.forgotten:
+	case s.awake == nil:
+		if len(s.watchers) == 0 && s.env == nil {
+			s.forgotten = true
+			s.m.forget(s)
+		}
+	case len(s.jobs) == 0 && s.m.Idle > 0 && s.m.pause.Err() == nil:
+		s.sleepy = time.AfterFunc(s.m.Idle, s.sleep)
+	}
+}
+
+// sleep unloads the session, unless something has come up.
+func (s *Session) sleep() {
+	if !s.hold() {
+		return
+	}
+	defer s.Release()
+	err := s.alive(func() error {
+		s.mu.Lock()
+		idle := s.awake != nil && s.users == 1 && len(s.jobs) == 0
+		// Entries that wait for room on the disk would be lost.
+		idle = idle && (!s.log.Owes() || s.log.Commit() == nil)
+		patient := time.Since(s.usedAt) < maxLinger
+		s.mu.Unlock()
+		if !idle || patient && s.runtime != nil && s.runtime.Lingering() {
+			return nil
+		}
+		return s.unload(false)
+	})
+	if err != nil && s.m.pause.Err() == nil {
+		s.m.Log.Error().Str("session", s.id).Err(err).Msg("could not close the journal")
+	}
+}
+
+// hold keeps the session from being forgotten, unless it already is.
+func (s *Session) hold() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.forgotten {
+		s.users++
+	}
+	return !s.forgotten
+}
+
+// Release ends the use that [Manager.Use] began.
+func (s *Session) Release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.users--
+	s.rest()
+}
+
+// Close aborts the session's work, ends what it started and detaches its
+// clients. A stored session can be used again; an ephemeral one is gone.
+func (s *Session) Close() error {
+	return s.alive(func() error { return s.close(s.ephemeral()) })
+}
+
+// CloseUnused is [Session.Close] if the session has no work and no client.
+func (s *Session) CloseUnused() error {
+	return s.alive(func() error {
+		s.mu.Lock()
+		used := len(s.watchers) > 0 || s.awake != nil && len(s.jobs)+len(s.queue) > 0
+		s.mu.Unlock()
+		if used {
+			return nil
+		}
+		return s.close(s.ephemeral())
+	})
+}
+
+// Delete closes the session and removes all that is stored for it.
+func (s *Session) Delete() error {
+	return s.alive(func() error { return s.close(true) })
+}
+
+func (s *Session) close(remove bool) error {
+	ephemeral := s.ephemeral()
+	var err error
+	switch {
+	case s.awake != nil:
+		s.mu.Lock()
+		s.abort()
+		s.mu.Unlock()
+		err = s.unload(remove)
+	case remove:
+		err = journal.Delete(s.m.storeOf(s.id), s.id)
+	default:
+		_, err = s.m.Info(s.id)
+	}
+	if err != nil && remove {
+		return err
+	}
+	if remove {
+		s.m.Host.Discard(s.id, ephemeral)
+	}
+	s.notify(schema.EventSessionClosed, schema.SessionClosed{Deleted: remove})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watchers, s.env, s.published = nil, nil, 0
+	return err
+}

@@ -1,0 +1,253 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+
+	"primed/internal/agent"
+	"primed/schema"
+)
+
+// maxQueued is the limit on a session's runs that have not ended.
+const maxQueued = 1000
+
+// A Run refers to a run that has been accepted.
+type Run struct {
+	ID string
+	*ending
+}
+
+// An ending is how a run's waiters learn its outcome. That is nil if the run is left to the next daemon.
+type ending struct {
+	done    chan struct{}
+	outcome schema.JSON
+}
+
+func (e *ending) reach(outcome schema.JSON) {
+	e.outcome = outcome
+	close(e.done)
+}
+
+// refer needs mu.
+func (s *Session) refer(runID string) (Run, error) {
+	if r := s.run(runID); r != nil {
+		return Run{runID, r.ending}, nil
+	}
+	if s.outcomes[runID] == nil {
+		return Run{}, schema.NotFound.Errorf("session %s has no run %.100s", s.id, cmp.Or(runID, "yet"))
+	}
+	ended := &ending{done: make(chan struct{})}
+	ended.reach(s.outcomes[runID])
+	return Run{runID, ended}, nil
+}
+
+// Ended reports whether [Run.Wait] would return at once.
+func (r Run) Ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait returns the run's outcome once it has one.
+func (r Run) Wait(ctx context.Context) (schema.Outcome, error) {
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		return schema.Outcome{}, context.Cause(ctx)
+	}
+	if r.outcome == nil {
+		return schema.Outcome{}, schema.Busy.Errorf("primed is shutting down; the next daemon carries on with run %s", r.ID)
+	}
+	outcome := schema.Outcome{RunID: r.ID}
+	err := schema.Unmarshal(r.outcome, &outcome)
+	return outcome, err
+}
+
+func newID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:16]) }
+
+// Prompt accepts a user's message. Once it returns, no crash loses it.
+func (s *Session) Prompt(p schema.Prompt, whenBusy string) (ref Run, err error) {
+	err = s.alive(func() error {
+		if err := s.resume(); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		repeated, idle := s.requests[p.RequestID], len(s.queue) == 0
+		ref, err = s.refer(repeated)
+		s.mu.Unlock()
+		if err == nil {
+			return nil
+		}
+		if err := s.equip(); err != nil {
+			return err
+		}
+		var model agent.Model
+		if idle { // refuse now what could only fail later
+			if model, err = s.runtime.Model(); err != nil {
+				return err
+			}
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		ref, err = s.enqueue(p, whenBusy, model)
+		return err
+	})
+	return ref, err
+}
+
+func (s *Session) enqueue(p schema.Prompt, whenBusy string, model agent.Model) (Run, error) {
+	runID := newID("run_")
+	if i := slices.IndexFunc(s.queue, func(r *run) bool { return !r.aborted }); i >= 0 {
+		switch {
+		case whenBusy == schema.WhenBusyReject:
+			return Run{}, schema.Busy.Errorf("session %s is busy with run %s", s.id, s.queue[i].id)
+		case len(s.queue)+len(s.queue[i].inbox) > maxQueued:
+			return Run{}, schema.Limit.Errorf("session %s already has %d prompts waiting", s.id, maxQueued)
+		case whenBusy == schema.WhenBusySteer:
+			runID = s.queue[i].id
+		}
+	}
+	p.Durable = s.m.Durable && !s.ephemeral()
+	if err := s.commit(schema.OwnEntry(schema.EntryPrompt, runID, p)); err != nil {
+		return Run{}, err
+	}
+	if model != nil {
+		s.run(runID).model = model
+	}
+	s.advance()
+	return s.refer(runID)
+}
+
+// Find returns a run of this session, or with no id the latest.
+func (s *Session) Find(runID string) (ref Run, err error) {
+	err = s.alive(func() error {
+		stalled := s.resume()
+		if s.awake == nil {
+			return stalled
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if ref, err = s.refer(cmp.Or(runID, s.lastRun)); err != nil || ref.Ended() {
+			return err
+		}
+		return stalled
+	})
+	return ref, err
+}
+
+// Abort ends one run, or with no id all of the session's work. The function that it returns waits until that has stopped.
+func (s *Session) Abort(runID string) (wait func(), err error) {
+	err = s.alive(func() error {
+		if err := s.open(); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if runID == "" {
+			wait = s.abort()
+			return nil
+		}
+		ref, err := s.refer(runID)
+		wait = func() { <-ref.done }
+		if r := s.run(runID); r != nil && r == s.queue[0] && s.running != nil {
+			r.aborted = true
+			s.running.cancel(context.Canceled)
+		} else if r != nil {
+			s.end(r, context.Canceled)
+		}
+		return err
+	})
+	return wait, err
+}
+
+// abort and all below it but execute need mu.
+func (s *Session) abort() (wait func()) {
+	var ends []chan struct{}
+	for _, r := range s.queue {
+		r.aborted = true
+		ends = append(ends, r.done)
+	}
+	for j := range s.jobs {
+		j.cancel(context.Canceled)
+		ends = append(ends, j.done)
+	}
+	s.advance()
+	return func() {
+		for _, end := range ends {
+			<-end
+		}
+	}
+}
+
+// advance starts the next run, if it can start.
+func (s *Session) advance() {
+	if s.running != nil {
+		return
+	}
+	for len(s.queue) > 0 && s.queue[0].aborted {
+		s.end(s.queue[0], context.Canceled)
+	}
+	if len(s.queue) > 0 && s.runtime != nil && !s.unloading && s.m.pause.Err() == nil {
+		s.running = s.startJob()
+		go s.execute(s.running, s.queue[0], s.runtime)
+	}
+}
+
+func (s *Session) execute(j *job, r *run, runtime Runtime) {
+	t := &transcript{callLog: callLog{s, r.id}, run: r, runtime: runtime}
+	err := t.start()
+	loop := agent.Loop{Model: t.model, Transcript: t, Equip: runtime.Equip, Pause: s.m.pause}
+	for {
+		if err == nil {
+			err = loop.Run(j.ctx)
+		}
+		s.mu.Lock()
+		if err != nil || r.settled() {
+			break
+		}
+		s.mu.Unlock() // it was steered at the last moment
+	}
+	defer s.mu.Unlock()
+	s.partial = nil
+	switch {
+	case r.aborted && err != nil:
+		s.end(r, context.Canceled)
+	case !errors.Is(err, agent.ErrPaused):
+		s.end(r, err)
+	}
+	s.running = nil
+	s.endJob(j)
+	s.advance()
+}
+
+// end stores a run's outcome, after a result for each of its calls that has none.
+func (s *Session) end(r *run, cause error) {
+	var entries []*schema.Entry
+	for _, call := range r.calls {
+		if !call.Announced {
+			entries = append(entries, callEntry(r.id, call))
+		}
+		entries = append(entries, resultEntry(r.id, call, agent.Abandoned(call), call.Begun))
+	}
+	outcome := schema.Outcome{Status: schema.StatusDone, Text: r.text, Usage: r.usage}
+	switch {
+	case errors.Is(cause, context.Canceled):
+		outcome.Status = schema.StatusAborted
+	case cause != nil:
+		outcome.Status, outcome.Error = schema.StatusError, cause.Error()
+		entries = append(entries, r.admissions()...) // so that the next run still sees them
+	}
+	if err := s.commit(append(entries, schema.OwnEntry(schema.EntryRunEnd, r.id, outcome))...); err != nil {
+		if outcome.Status == schema.StatusDone {
+			outcome.Status, outcome.Error = schema.StatusError, err.Error()
+		}
+		s.owe(append(entries, schema.OwnEntry(schema.EntryRunEnd, r.id, outcome))...)
+	}
+}

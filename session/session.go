@@ -1,0 +1,164 @@
+// Package session queues prompts, stores and publishes what happens, recovers
+// after a crash, and puts idle sessions to sleep.
+//
+// Nothing is announced before it is in the journal, and all that a session
+// knows can be rebuilt from there.
+package session
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"primed/internal/agent"
+	"primed/internal/config"
+	"primed/internal/journal"
+	"primed/schema"
+)
+
+// A Session is a handle on one session, awake or not. It comes from [Manager.Use].
+type Session struct {
+	id string
+	m  *Manager
+	// life is held to wake, reconfigure or unload the session, and to give it
+	// work. Jobs never take it, so its holder can wait for them.
+	life sync.Mutex
+
+	mu sync.Mutex
+	// awake is nil while the session sleeps. It changes only under both life and mu.
+	*awake
+	watchers map[Sink]*Watcher
+	// published is the seq up to which watchers have been given everything.
+	published int64
+	env       config.Env
+	users     int
+	usedAt    time.Time
+	sleepy    *time.Timer
+	forgotten bool
+}
+
+// awake is what a session holds only while it is awake. [Session.mu] guards it.
+type awake struct {
+	log *journal.Log
+	ledger
+	conversation agent.Conversation
+	// runtime is nil until something needs it. It changes only under life, and while no job uses it.
+	runtime Runtime
+	jobs    map[*job]struct{}
+	// running is the job of the queue's first run.
+	running *job
+	// unloading stops runs from starting.
+	unloading bool
+	// compacting is held by the one compaction in progress.
+	compacting chan struct{}
+	partial    partialReply
+}
+
+// A job is a run, a client's call or a compaction in progress.
+type job struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+}
+
+func (s *Session) locked(f func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return f()
+}
+
+// ifAwake runs f under mu, unless the session sleeps.
+func (s *Session) ifAwake(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.awake != nil {
+		f()
+	}
+}
+
+// alive runs f while holding life. Every holder's wait is bounded.
+func (s *Session) alive(f func() error) error {
+	s.life.Lock()
+	defer s.life.Unlock()
+	return f()
+}
+
+// startJob and endJob need mu.
+func (s *Session) startJob() *job {
+	j := &job{done: make(chan struct{})}
+	j.ctx, j.cancel = context.WithCancelCause(context.Background())
+	s.jobs[j] = struct{}{}
+	return j
+}
+
+func (s *Session) endJob(j *job) {
+	delete(s.jobs, j)
+	j.cancel(nil)
+	close(j.done)
+	s.usedAt = time.Now()
+	s.rest()
+}
+
+// append stores entries and then announces them. Like commit and keep, it needs mu.
+func (s *Session) append(entries ...*schema.Entry) error {
+	return s.announce(entries, s.log.Append(entries...))
+}
+
+// commit is append with a sync.
+func (s *Session) commit(entries ...*schema.Entry) error {
+	return s.announce(entries, s.log.Commit(entries...))
+}
+
+// keep is append for what has already happened: if it cannot be written now, it is when there is room.
+func (s *Session) keep(entries ...*schema.Entry) error {
+	err := s.append(entries...)
+	if err != nil {
+		s.owe(entries...)
+	}
+	return err
+}
+
+func (s *Session) owe(entries ...*schema.Entry) {
+	s.log.Keep(entries...)
+	_ = s.announce(entries, nil)
+}
+
+func (s *Session) announce(entries []*schema.Entry, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		s.publish(e)
+		converse(&s.conversation, e)
+		if err := s.apply(e); err != nil {
+			panic(err) // the entry was encoded from the type that it is decoded into
+		}
+	}
+	return nil
+}
+
+// info needs mu, and the session awake.
+func (s *Session) info() schema.SessionInfo {
+	info := s.log.Info()
+	info.State, info.Ephemeral = schema.StateIdle, s.ephemeral()
+	if s.runtime != nil && info.Model == "" {
+		info.Model = s.runtime.ModelName()
+	}
+	for i, r := range s.queue {
+		if i == 0 && s.running != nil {
+			info.RunID = r.id
+		} else {
+			info.Queued = append(info.Queued, r.id)
+		}
+	}
+	if len(s.jobs) > 0 {
+		info.State = schema.StateRunning
+	}
+	return info
+}
+
+func (s *Session) ephemeral() bool { return s.m.memory.Has(s.id) }
+
+func errShuttingDown() error {
+	return schema.Busy.Errorf("primed is shutting down; send the request again once it is back")
+}

@@ -1,0 +1,236 @@
+package session
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"primed/internal/journal"
+	"primed/schema"
+)
+
+const (
+	// Past mergeAfter waiting parcels, a watcher's deltas are merged.
+	mergeAfter = 64
+	// Past behindBytes, its updates are dropped and its stored events are left in the journal until it is ready for them.
+	behindBytes = 2 << 20
+	// Past stalledBytes, if it has taken nothing for stalledAfter, all that is not stored is dropped.
+	stalledBytes = 4 << 20
+	stalledAfter = 5 * time.Second
+	// Past fullBytes, that is so however it reads.
+	fullBytes = 2 * schema.MaxMessageBytes
+	// mergedBytes is the most text that deltas are merged into.
+	mergedBytes = 256 << 10
+	parcelBytes = 200
+)
+
+// A Sink takes a watcher's events. It may block.
+type Sink interface {
+	Notify(name string, params schema.JSON) error
+}
+
+// A parcel is something to deliver. Unless it is a watcher's own, watchers share it and never change it.
+type parcel struct {
+	// name is empty for a stretch of the journal, or a marker.
+	name  string
+	event schema.Event
+	// A stored event, or a stretch of the journal, has the entries past after up to through.
+	after, through int64
+
+	// A delta is encoded when the first watcher sends it, if one ever does.
+	head   schema.EventHead
+	delta  schema.Delta
+	encode sync.Once
+
+	// merged holds the text of a watcher's own delta.
+	merged *strings.Builder
+	// reached is closed when all before a marker has been sent.
+	reached chan struct{}
+}
+
+func newParcel(name string, head schema.EventHead, body any) *parcel {
+	return &parcel{name: name, event: schema.NewEvent(name, head, body)}
+}
+
+func (p *parcel) isStretch() bool { return p.name == "" && p.reached == nil }
+
+func (p *parcel) size() int {
+	switch {
+	case p.merged != nil:
+		return parcelBytes + p.merged.Len()
+	case p.name == schema.EventMessageDelta:
+		return parcelBytes + len(p.delta.Delta)
+	}
+	return parcelBytes + len(p.event.Params)
+}
+
+// A Watcher delivers a session's events to one sink, in order. A slow sink
+// slows nobody else, costs bounded memory and misses no stored event.
+type Watcher struct {
+	session *Session
+	sink    Sink
+
+	mu      sync.Mutex
+	queue   []*parcel
+	bytes   int
+	sending bool
+	sentAt  time.Time
+	err     error
+}
+
+func (w *Watcher) push(p *parcel) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err != nil && p.reached == nil {
+		return
+	}
+	if p = w.thin(p); p != nil {
+		w.queue = append(w.queue, p)
+		w.bytes += p.size()
+	}
+	if !w.sending {
+		w.sending, w.sentAt = true, time.Now()
+		go w.send()
+	}
+}
+
+// thin returns what to queue for p, or nil if it was merged or dropped.
+func (w *Watcher) thin(p *parcel) *parcel {
+	if len(w.queue) == 0 || p.reached != nil {
+		return p
+	}
+	last, behind := &w.queue[len(w.queue)-1], w.bytes > behindBytes
+	switch {
+	case p.through > 0 && behind && (*last).isStretch() && p.after >= (*last).through:
+		*last = &parcel{after: (*last).after, through: p.through}
+		return nil
+	case p.through > 0 && behind:
+		return &parcel{after: p.after, through: p.through}
+	case p.through > 0:
+		return p
+	case p.name == schema.EventToolUpdate && behind:
+		return nil
+	case p.name != schema.EventMessageDelta && p.name != schema.EventRetry && !strings.HasPrefix(p.name, "extension"):
+		return p
+	case w.bytes > fullBytes || w.bytes > stalledBytes && time.Since(w.sentAt) > stalledAfter:
+		return nil
+	case len(w.queue) > mergeAfter && (*last).continuedBy(p):
+		if (*last).merged == nil {
+			*last = &parcel{name: p.name, head: p.head, delta: (*last).delta, merged: &strings.Builder{}}
+			(*last).merged.WriteString((*last).delta.Delta)
+		}
+		(*last).merged.WriteString(p.delta.Delta)
+		w.bytes += len(p.delta.Delta)
+		return nil
+	}
+	return p
+}
+
+func (p *parcel) continuedBy(next *parcel) bool {
+	return p.name == schema.EventMessageDelta && next.name == p.name && p.size() < mergedBytes &&
+		p.head == next.head && p.delta.Index == next.delta.Index && p.delta.Kind == next.delta.Kind
+}
+
+// send runs while the queue has something in it.
+func (w *Watcher) send() {
+	var err error
+	for {
+		w.mu.Lock()
+		if w.err == nil {
+			w.err = err
+		}
+		if len(w.queue) == 0 {
+			w.queue, w.sending = nil, false
+			w.mu.Unlock()
+			return
+		}
+		p, failed := w.queue[0], w.err != nil
+		w.queue[0], w.queue = nil, w.queue[1:]
+		w.bytes, w.sentAt = w.bytes-p.size(), time.Now()
+		w.mu.Unlock()
+		switch {
+		case p.reached != nil:
+			close(p.reached)
+		case !failed:
+			err = w.deliver(p)
+		}
+	}
+}
+
+func (w *Watcher) deliver(p *parcel) error {
+	if p.isStretch() {
+		return w.catchUp(p.after, p.through)
+	}
+	if p.name == schema.EventMessageDelta {
+		p.encode.Do(func() {
+			delta := p.delta
+			if p.merged != nil {
+				delta.Delta = p.merged.String()
+			}
+			p.event = schema.NewEvent(p.name, p.head, delta)
+		})
+	}
+	return w.sink.Notify(p.name, p.event.Params)
+}
+
+func (w *Watcher) catchUp(after, through int64) error {
+	s := w.session
+	for e, err := range journal.Read(s.m.storeOf(s.id), s.id, after) {
+		if schema.KindOf(err) == schema.NotFound { // it was deleted, which is queued too
+			return nil
+		}
+		if err != nil || e.Seq > through {
+			return err
+		}
+		if name := e.EventType(); name != "" {
+			if err := w.sink.Notify(name, e.Event(s.id).Params); err != nil {
+				return err
+			}
+			w.mu.Lock()
+			w.sentAt = time.Now()
+			w.mu.Unlock()
+		}
+	}
+	return nil
+}
+
+// Flush waits until the sink has every event so far. It fails if one could not be delivered.
+func (w *Watcher) Flush(ctx context.Context) error {
+	w.mu.Lock()
+	sending := w.sending
+	w.mu.Unlock()
+	if sending {
+		marker := &parcel{reached: make(chan struct{})}
+		w.push(marker)
+		select {
+		case <-marker.reached:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err
+}
+
+// Attached reports whether the watcher still gets new events.
+func (w *Watcher) Attached() bool {
+	s := w.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.watchers[w.sink] == w
+}
+
+// Detach stops new events. Those already queued are still sent.
+func (w *Watcher) Detach() {
+	s := w.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watchers[w.sink] == w {
+		delete(s.watchers, w.sink)
+		if s.awake == nil {
+			s.rest()
+		}
+	}
+}
