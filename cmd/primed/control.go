@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"primed/client"
+	"primed/modes/attach"
+	"primed/modes/print"
+	"primed/schema"
+)
+
+func printJSON(v any) error {
+	_, err := os.Stdout.Write(append(schema.MustMarshal(v), '\n'))
+	return err
+}
+
+func newCall() *cobra.Command {
+	var f placeFlags
+	cmd := &cobra.Command{
+		Use:     "call METHOD [JSON|-]",
+		Short:   "Send one request to the daemon and print its result",
+		Example: `  primed call session.prompt '{"sessionId": "nightly", "text": "Carry on"}'`,
+		Args:    takes(1, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			params, err := callParams(args[1:])
+			if err != nil {
+				return err
+			}
+			return withDaemon(&f, func(ctx context.Context, c *client.Client, at place) error {
+				here := schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: at.cwd}}
+				if _, err := c.Initialize(ctx, schema.InitializeParams{Defaults: &here}); err != nil {
+					return err
+				}
+				var result schema.JSON
+				if err := c.Call(ctx, args[0], params, &result); err != nil {
+					return &print.Failure{Code: print.ExitFailed, Err: err}
+				}
+				return printJSON(result)
+			})
+		},
+	}
+	f.register(cmd.Flags())
+	return cmd
+}
+
+func callParams(args []string) (params schema.JSON, err error) {
+	if len(args) == 0 {
+		return schema.JSON("{}"), nil
+	}
+	text := []byte(args[0])
+	if args[0] == "-" {
+		if text, err = io.ReadAll(io.LimitReader(os.Stdin, schema.MaxMessageBytes)); err != nil {
+			return nil, err
+		}
+	}
+	if err := schema.Unmarshal(text, &params); err != nil {
+		_, cause := schema.Explain(err)
+		return nil, schema.Invalid.Errorf("the parameters are not JSON: %s", cause)
+	}
+	if params.Kind() != '{' || schema.TooDeep(params) {
+		return nil, schema.Invalid.Errorf("the parameters must be a JSON object, at most %d deep", schema.MaxDepth)
+	}
+	return params, nil
+}
+
+func newStatus() *cobra.Command {
+	var f placeFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Describe the daemon, or exit 1 if none runs",
+		Args:  takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			return withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
+				s, err := c.Status(ctx)
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(s)
+				}
+				state := "running"
+				if s.Draining {
+					state = "draining"
+				}
+				_, err = fmt.Printf("state     %s since %s\nprocess   %d, version %s\nsocket    %s\nfolder    %s\nclients   %d\nsessions  %d running, %d idle\n",
+					state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients-1, s.Sessions.Running, s.Sessions.Idle)
+				return err
+			})
+		},
+	}
+	f.register(cmd.Flags())
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func newStop() *cobra.Command {
+	var f placeFlags
+	cmd := &cobra.Command{
+		Use:   "stop",
+		Short: "Let running tools finish, and wait for the daemon to exit",
+		Args:  takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			err := withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
+				if err := c.Shutdown(ctx); err != nil {
+					return err
+				}
+				<-c.Closed()
+				return nil
+			})
+			if errors.Is(err, errNoDaemon) {
+				warn(err.Error())
+				return nil
+			}
+			return err
+		},
+	}
+	f.register(cmd.Flags())
+	return cmd
+}
+
+func newAttach() *cobra.Command {
+	var f placeFlags
+	var after int64
+	cmd := &cobra.Command{
+		Use:   "attach ID",
+		Short: "Follow a daemon's session, and prompt it",
+		Long: `Show a daemon's session and follow it. Each line typed is a prompt; "/steer TEXT" joins the
+run in progress, and "/abort" ends it. Ctrl-C leaves at once, and Ctrl-D when the session's runs have ended.`,
+		Args: takes(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			at, err := f.place()
+			if err != nil {
+				return err
+			}
+			conn, err := dialDaemon(at)
+			if err != nil {
+				return err
+			}
+			return attach.Run(untilSignal(exitAtOnce), attach.Job{Transport: conn, SessionID: args[0], After: after, Stdin: os.Stdin, Stdout: os.Stdout})
+		},
+	}
+	f.register(cmd.Flags())
+	cmd.Flags().Int64Var(&after, "after", 0, "show only what came after this `seq`")
+	return cmd
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"primed/internal/config"
+	"primed/schema"
+)
+
+// A place is where primed was started, and where its files and its daemon are.
+type place struct {
+	cwd      string
+	env      config.Env
+	agentDir config.AgentDir
+	// socketFlag is empty for the default socket.
+	socketFlag string
+}
+
+func (p place) socket() string {
+	if p.socketFlag == "" {
+		return p.agentDir.Socket()
+	}
+	return p.env.Abs(p.cwd, p.socketFlag)
+}
+
+type placeFlags struct{ agentDir, socket string }
+
+func (f *placeFlags) registerAgentDir(flags *pflag.FlagSet) {
+	flags.StringVar(&f.agentDir, "agent-dir", "", "the agent `folder` (default $PRIMED_AGENT_DIR, or ~/.prime/agent)")
+}
+
+func (f *placeFlags) register(flags *pflag.FlagSet) {
+	f.registerAgentDir(flags)
+	flags.StringVar(&f.socket, "socket", "", "the daemon's socket `path` (default: one for each agent folder)")
+}
+
+func (f *placeFlags) place() (place, error) {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return place{}, schema.Invalid.Errorf("find the working folder: %w", err)
+	}
+	p := place{cwd: cwd, env: config.ProcessEnv(), socketFlag: f.socket}
+	p.agentDir, err = config.FindAgentDir(f.agentDir, p.env, cwd)
+	return p, err
+}
+
+// sessionFlags set up print mode's session, and are the defaults of a server's.
+type sessionFlags struct {
+	placeFlags
+	flags                         *pflag.FlagSet
+	cwd, model, thinking, system  string
+	appended, extensions, tools   []string
+	noExtensions, noTools, noBase bool
+	trust, noTrust, noSession     bool
+	verbose, quiet                bool
+}
+
+func (f *sessionFlags) register(flags *pflag.FlagSet) {
+	f.flags, flags.SortFlags = flags, false
+	flags.StringVar(&f.model, "model", "", "the model, as `PROVIDER/ID`, or replay/FILE for a scripted one")
+	flags.StringVar(&f.thinking, "thinking", "", "how hard the model thinks: a `level` of "+strings.Join(schema.ThinkingLevels(), ", "))
+	flags.StringVar(&f.system, "system-prompt", "", "replace the system prompt with this `text`, or this file's")
+	flags.StringArrayVar(&f.appended, "append-system-prompt", nil, "add this `text`, or this file's, to the system prompt (repeats)")
+	flags.StringArrayVarP(&f.extensions, "extension", "e", nil, "load the extension at this `path` (repeats)")
+	flags.BoolVar(&f.noExtensions, "no-extensions", false, "load only the extensions given with -e")
+	flags.StringSliceVar(&f.tools, "tools", nil, "use exactly these `names` (a,b), or change the default (+a,-b)")
+	flags.BoolVar(&f.noTools, "no-tools", false, "use no tools")
+	flags.BoolVar(&f.noBase, "no-builtin-tools", false, "use only extensions' tools")
+	flags.BoolVar(&f.trust, "trust", false, "use the project's agent folder, which can run code")
+	flags.BoolVar(&f.noTrust, "no-trust", false, "ignore the project's agent folder")
+	flags.StringVar(&f.cwd, "cwd", "", "work in this `folder`")
+	flags.BoolVar(&f.noSession, "no-session", false, "store nothing")
+	f.placeFlags.register(flags)
+	flags.BoolVar(&f.verbose, "verbose", false, "log more")
+	flags.BoolVar(&f.quiet, "quiet", false, "log only errors")
+}
+
+// given returns a switch's value if it is on the command line.
+func (f *sessionFlags) given(name string, value bool) *bool {
+	if !f.flags.Changed(name) {
+		return nil
+	}
+	return &value
+}
+
+// exclusive refuses more than one of these flags.
+func (f *sessionFlags) exclusive(names ...string) error {
+	var found []string
+	for _, name := range names {
+		if f.flags.Changed(name) {
+			found = append(found, "--"+name)
+		}
+	}
+	if len(found) > 1 {
+		return schema.Invalid.Errorf("%s cannot be used together", strings.Join(found, " and "))
+	}
+	return nil
+}
+
+// defaults turns the flags into a session's options. Paths are relative to where primed was started, whatever --cwd says.
+func (f *sessionFlags) defaults(at place) (d schema.Defaults, err error) {
+	if err := cmp.Or(f.exclusive("trust", "no-trust"), f.exclusive("verbose", "quiet")); err != nil {
+		return d, err
+	}
+	if err := schema.CheckThinking(f.thinking); err != nil {
+		return d, schema.Invalid.Errorf("--thinking: %w", err)
+	}
+	d.SessionOptions = at.env.Locate(schema.SessionOptions{
+		Model: f.model, Thinking: f.thinking, Extensions: f.extensions,
+		NoExtensions: f.given("no-extensions", f.noExtensions),
+		NoTools:      f.given("no-tools", f.noTools), NoBuiltinTools: f.given("no-builtin-tools", f.noBase),
+		Trust: cmp.Or(f.given("trust", f.trust), f.given("no-trust", !f.noTrust)),
+	}, at.cwd)
+	d.Cwd, d.Ephemeral = at.env.Abs(at.cwd, f.cwd), f.given("no-session", f.noSession)
+	if info, err := os.Stat(d.Cwd); err != nil || !info.IsDir() {
+		return d, schema.Invalid.Errorf("--cwd: %s is not a folder", d.Cwd)
+	}
+	if f.noExtensions && d.Extensions == nil {
+		d.Extensions = []string{} // also those that a continued session had
+	}
+	if f.flags.Changed("tools") {
+		d.Tools = []string{}
+		for _, name := range f.tools {
+			if name = strings.TrimSpace(name); name != "" {
+				d.Tools = append(d.Tools, name)
+			}
+		}
+	}
+	if f.flags.Changed("system-prompt") {
+		if d.SystemPrompt, err = textOrFiles(at, f.system); err != nil {
+			return d, err
+		}
+	}
+	if f.appended != nil {
+		d.AppendSystemPrompt, err = textOrFiles(at, f.appended...)
+	}
+	return d, err
+}
+
+// textOrFiles joins values, each replaced by its file's text if it names one.
+func textOrFiles(at place, values ...string) (*string, error) {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = value
+		path := at.env.Abs(at.cwd, value)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			text, err := config.ReadText(path)
+			if err != nil {
+				return nil, schema.Invalid.Errorf("read the system prompt: %w", err)
+			}
+			texts[i] = strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))
+		}
+	}
+	return new(strings.Join(texts, "\n\n")), nil
+}

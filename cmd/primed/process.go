@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"primed/internal/config"
+	"primed/internal/host"
+	"primed/internal/journal"
+	"primed/modes/attach"
+	"primed/modes/rpc"
+	"primed/schema"
+	"primed/session"
+)
+
+// farewell is how long clients get to read their last messages when the process ends.
+const farewell = 3 * time.Second
+
+// A process is the method table and all that stands behind it.
+type process struct {
+	log      zerolog.Logger
+	store    *journal.Files
+	host     *host.Host
+	sessions *session.Manager
+	server   *rpc.Server
+	// stopping ends when a client asks for a shutdown.
+	stopping context.Context
+}
+
+// A role says what kind of process to assemble.
+type role struct {
+	defaults schema.Defaults
+	log      zerolog.Logger
+	// watch makes extensions reload when they are saved.
+	watch bool
+	// socket makes the process a daemon.
+	socket string
+	idle   time.Duration
+}
+
+func newProcess(at place, r role) *process {
+	owner := ""
+	if r.socket != "" {
+		owner = config.PathKey(r.socket)
+	}
+	p := &process{log: r.log, store: journal.NewFiles(at.agentDir.State(), owner), host: host.New(at.agentDir, at.env, r.log, r.watch)}
+	p.sessions = session.NewManager(session.Config{Store: p.store, Host: p.host, Log: r.log, Durable: owner != "", Idle: r.idle})
+	stopping, stop := context.WithCancel(context.Background())
+	p.stopping = stopping
+	p.server = rpc.NewServer(rpc.Config{
+		Sessions: p.sessions, Log: r.log, Defaults: r.defaults, Env: at.env,
+		Version: version(), AgentDir: string(at.agentDir), Socket: r.socket, Shutdown: stop,
+	})
+	return p
+}
+
+// connect returns a client's end of a connection within the process.
+func (p *process) connect() io.ReadWriteCloser {
+	ours, theirs := net.Pipe()
+	p.server.Serve(ours)
+	return theirs
+}
+
+// drain unloads the sessions, giving running tools until ctx ends.
+func (p *process) drain(ctx context.Context) {
+	if err := p.sessions.Drain(ctx); err != nil {
+		p.log.Error().Err(err).Msg("could not close a journal")
+	}
+}
+
+// hangUp ends the connections, once the sessions are drained.
+func (p *process) hangUp() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	p.server.Close(ctx)
+	p.host.Close()
+}
+
+// abort ends all work at once, and then the connections.
+func (p *process) abort() {
+	p.sessions.Abort()
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	p.drain(now)
+	p.hangUp()
+}
+
+// newLog returns the log, which goes to stderr: as plain lines for people, or as JSON with times for a daemon's collector.
+func (f *sessionFlags) newLog(daemon bool) zerolog.Logger {
+	level := zerolog.InfoLevel
+	if f.verbose {
+		level = zerolog.DebugLevel
+	} else if f.quiet {
+		level = zerolog.ErrorLevel
+	}
+	if daemon {
+		return zerolog.New(os.Stderr).Level(level).With().Timestamp().Logger()
+	}
+	return zerolog.New(zerolog.ConsoleWriter{
+		Out: printable{os.Stderr}, NoColor: true,
+		PartsExclude: []string{zerolog.TimestampFieldName}, FieldsExclude: []string{"session"},
+	}).Level(level)
+}
+
+// printable keeps what an extension logs from driving the terminal.
+type printable struct{ io.Writer }
+
+func (w printable) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, attach.Printable(string(text)))
+	return len(text), err
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"primed/internal/config"
+	"primed/internal/journal"
+	"primed/modes/print"
+	"primed/schema"
+)
+
+// runFlags are the flags of primed with no command.
+type runFlags struct {
+	sessionFlags
+	mode, session, sessionID, fork, name string
+	print, connect, resume, noStdin      bool
+}
+
+func (f *runFlags) register(flags *pflag.FlagSet) {
+	flags.BoolVarP(&f.print, "print", "p", false, "run the prompts and write the last answer")
+	flags.StringVar(&f.mode, "mode", "text", "the `mode`: text, json (each event as a line) or rpc (JSON-RPC on stdio)")
+	flags.BoolVar(&f.noStdin, "no-stdin", false, "do not read a prompt from stdin")
+	flags.BoolVarP(&f.resume, "continue", "c", false, "go on with this folder's latest session")
+	flags.StringVar(&f.session, "session", "", "go on with this session, or a copy of this file (`ID|PATH`)")
+	flags.StringVar(&f.sessionID, "session-id", "", "open the session with this `id`, or create it")
+	flags.StringVar(&f.fork, "fork", "", "start from a copy of this session or file (`ID|PATH`)")
+	flags.StringVar(&f.name, "name", "", "give the session this `name`")
+	flags.BoolVar(&f.connect, "connect", false, "run in the daemon, starting one if none runs")
+	f.sessionFlags.register(flags)
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	if !f.print && !f.flags.Changed("mode") && len(args) == 0 && !stdinIsPiped() {
+		return cmd.Help()
+	}
+	at, err := f.place()
+	if err != nil {
+		return err
+	}
+	defaults, err := f.defaults(at)
+	if err != nil {
+		return err
+	}
+	if f.socket != "" && !f.connect {
+		return schema.Invalid.Errorf("--socket needs --connect")
+	}
+	if f.connect {
+		defaults.Env = at.env
+	}
+	switch f.mode {
+	case "text", "json":
+		return f.runPrint(at, defaults, args, cmd.ArgsLenAtDash())
+	case "rpc":
+		if len(args) > 0 {
+			return schema.Invalid.Errorf("--mode rpc takes no prompt, but got %.60q; send it with session.prompt", args[0])
+		}
+		for _, name := range []string{"print", "continue", "session", "session-id", "fork", "name"} {
+			if f.flags.Changed(name) {
+				return schema.Invalid.Errorf("--%s cannot be used with --mode rpc, where session.create chooses the session", name)
+			}
+		}
+		if f.connect {
+			return relayStdio(at, defaults)
+		}
+		return serveStdio(newProcess(at, role{defaults: defaults, log: f.newLog(false), watch: true}))
+	}
+	return schema.Invalid.Errorf("unknown --mode %q; use text, json or rpc", f.mode)
+}
+
+func (f *runFlags) runPrint(at place, defaults schema.Defaults, args []string, dash int) error {
+	choice, err := f.choice(at, defaults)
+	if err != nil {
+		return err
+	}
+	job := print.Job{Session: choice, JSON: f.mode == "json", Stdout: os.Stdout, Warn: warn, Remote: f.connect}
+	for i, arg := range args {
+		if path, ok := strings.CutPrefix(arg, "@"); ok && path != "" && (dash < 0 || i < dash) {
+			job.Input.Files = append(job.Input.Files, at.env.Abs("", path))
+		} else {
+			job.Input.Prompts = append(job.Input.Prompts, arg)
+		}
+	}
+	if !f.noStdin && stdinIsPiped() {
+		job.Input.Stdin = os.Stdin
+	}
+	ctx := untilSignal(exitAtOnce)
+	if f.connect {
+		if job.Transport, err = reachDaemon(ctx, at); err != nil {
+			return err
+		}
+	} else {
+		p := newProcess(at, role{defaults: schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: defaults.Cwd}}, log: f.newLog(false)})
+		defer p.abort()
+		job.Transport = p.connect()
+	}
+	return print.Run(ctx, job)
+}
+
+func (f *runFlags) choice(at place, defaults schema.Defaults) (print.Choice, error) {
+	choice := print.Choice{CreateParams: schema.CreateParams{Defaults: defaults}, Continue: f.resume}
+	if err := cmp.Or(f.exclusive("continue", "session", "fork"), f.exclusive("continue", "session", "session-id")); err != nil {
+		return choice, err
+	}
+	if f.flags.Changed("name") {
+		choice.Name = &f.name
+	}
+	if f.flags.Changed("session-id") {
+		if err := schema.CheckSessionID(f.sessionID); err != nil {
+			return choice, schema.Invalid.Errorf("--session-id: %w", err)
+		}
+		choice.ID = &f.sessionID
+	}
+	var err error
+	if f.flags.Changed("session") {
+		choice.Existing, choice.Import, err = idOrPath(at, "--session", f.session)
+	} else if f.flags.Changed("fork") {
+		choice.Fork, choice.Import, err = idOrPath(at, "--fork", f.fork)
+	}
+	return choice, err
+}
+
+// idOrPath tells a stored session, which may be given by its file, from a file that lies elsewhere.
+func idOrPath(at place, flag, value string) (id, path string, err error) {
+	if value == "" {
+		return "", "", schema.Invalid.Errorf("%s needs a session's id or a file's path", flag)
+	}
+	store := journal.NewFiles(at.agentDir.State(), "")
+	exists := func(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
+	path = at.env.Abs(at.cwd, value)
+	if schema.CheckSessionID(value) == nil && (exists(store.Path(value)) || !exists(path) && filepath.Ext(value) != ".jsonl") {
+		return value, "", nil
+	}
+	id = strings.TrimSuffix(filepath.Base(path), ".jsonl")
+	if schema.CheckSessionID(id) == nil && config.RealPath(store.Path(id)) == config.RealPath(path) {
+		return id, "", nil
+	}
+	return "", path, nil
+}

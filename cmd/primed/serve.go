@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"primed/rpc"
+	"primed/schema"
+)
+
+func newServe() *cobra.Command {
+	var f sessionFlags
+	var idle, drain time.Duration
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the daemon in the foreground",
+		Long:  "Run the daemon in the foreground. The session flags are the defaults for new sessions.",
+		Args:  takes(0, 0),
+		RunE:  func(*cobra.Command, []string) error { return serve(&f, idle, drain) },
+	}
+	cmd.Flags().DurationVar(&idle, "idle", 10*time.Minute, "how long an idle session stays awake (0 for ever)")
+	cmd.Flags().DurationVar(&drain, "drain", 15*time.Minute, "how long running tools get to finish when the daemon stops")
+	f.register(cmd.Flags())
+	return cmd
+}
+
+func serve(f *sessionFlags, idle, drain time.Duration) error {
+	if idle < 0 || drain < 0 {
+		return schema.Invalid.Errorf("--idle and --drain cannot be negative")
+	}
+	at, err := f.place()
+	if err != nil {
+		return err
+	}
+	defaults, err := f.defaults(at)
+	if err != nil {
+		return err
+	}
+	patient, hurry := context.WithCancel(context.Background())
+	defer hurry()
+	signals := untilSignal(func(signalled) { hurry() })
+	listener, err := rpc.Listen(at.socket())
+	if err != nil {
+		return schema.Invalid.Errorf("%w", err)
+	}
+	p := newProcess(at, role{defaults: defaults, log: f.newLog(true), watch: true, socket: at.socket(), idle: idle})
+	unfinished, err := p.store.Marked()
+	if err != nil {
+		p.log.Error().Err(err).Msg("could not look for unfinished runs")
+	}
+	p.log.Info().Str("socket", at.socket()).Str("version", version()).Int("recovering", len(unfinished)).Msg("listening")
+	var working sync.WaitGroup
+	working.Go(func() { p.sessions.Recover(unfinished) })
+	working.Go(func() { p.accept(listener) })
+
+	select {
+	case <-signals.Done():
+	case <-p.stopping.Done():
+	}
+	p.log.Info().Msg("draining; another signal cuts running tools short")
+	ctx, cancel := context.WithTimeout(patient, drain)
+	defer cancel()
+	p.drain(ctx)
+	// The socket is free before any client sees its connection end, so the next daemon can start then.
+	listener.Close()
+	working.Wait()
+	p.hangUp()
+	p.log.Info().Msg("stopped")
+	return nil
+}
+
+func (p *process) accept(listener *rpc.Listener) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			p.server.Serve(conn)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // most likely out of descriptors, which passes
+			p.log.Error().Err(err).Msg("could not accept a connection")
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}

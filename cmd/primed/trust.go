@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"primed/schema"
+)
+
+func newTrust() *cobra.Command {
+	var f placeFlags
+	var revoke bool
+	cmd := &cobra.Command{
+		Use:   "trust [DIR]",
+		Short: "Let a project's agent folder run its code",
+		Args:  takes(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			at, err := f.place()
+			if err != nil {
+				return err
+			}
+			dir := at.env.Abs(at.cwd, append(args, ".")[0])
+			if info, err := os.Stat(dir); !revoke && (err != nil || !info.IsDir()) {
+				return schema.Invalid.Errorf("trust %s: it is not a folder", dir)
+			}
+			project := at.agentDir.FindProject(dir, at.env)
+			outcome := "is trusted"
+			if !revoke {
+				err = at.agentDir.Trust(project)
+			} else if listed, revokeErr := at.agentDir.Revoke(project); listed {
+				outcome = "is no longer trusted"
+			} else {
+				outcome, err = "was not trusted", revokeErr
+			}
+			if err == nil {
+				_, err = fmt.Println(project.Root, outcome)
+			}
+			return err
+		},
+	}
+	f.registerAgentDir(cmd.Flags())
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")
+	return cmd
+}

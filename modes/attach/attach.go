@@ -1,0 +1,75 @@
+// Package attach follows a daemon's session from a terminal, and sends it the lines that are typed.
+//
+// Leaving never disturbs the session, and nothing that a model or a tool wrote can drive the terminal.
+package attach
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"primed/client"
+	"primed/schema"
+)
+
+// A Job is one stay in a session.
+type Job struct {
+	Transport io.ReadWriteCloser
+	SessionID string
+	// After is the seq from which the past is shown.
+	After  int64
+	Stdin  io.Reader
+	Stdout io.Writer
+}
+
+// Run shows the session until ctx ends, the session closes, or input ends and the session's runs have.
+func Run(ctx context.Context, job Job) error {
+	ctx, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	v := &view{out: job.Stdout, leave: leave}
+	c := client.New(job.Transport, v.handle)
+	defer c.Close()
+
+	ref := schema.SessionRef{SessionID: job.SessionID}
+	now, err := c.Attach(ctx, schema.AttachParams{SessionRef: ref, After: &job.After})
+	if err != nil {
+		return err
+	}
+	v.join(now)
+	go func() { leave(converse(ctx, c, ref, job.Stdin, v)) }() // a read of stdin ends only with the process
+	select {
+	case <-c.Closed():
+		return errors.New("the daemon closed the connection")
+	case <-ctx.Done():
+	}
+	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+func converse(ctx context.Context, c *client.Client, ref schema.SessionRef, stdin io.Reader, v *view) error {
+	lines := bufio.NewScanner(stdin)
+	lines.Buffer(nil, schema.MaxMessageBytes)
+	for lines.Scan() {
+		var err error
+		switch line := strings.TrimSpace(lines.Text()); {
+		case line == "":
+		case line == "/abort":
+			err = c.Abort(ctx, ref.SessionID, "")
+		case strings.HasPrefix(line, "/steer "):
+			_, err = c.Submit(ctx, schema.PromptParams{SessionRef: ref, Text: line[len("/steer "):], WhenBusy: schema.WhenBusySteer})
+		default:
+			_, err = c.Submit(ctx, schema.PromptParams{SessionRef: ref, Text: line})
+		}
+		if err != nil {
+			v.say("! " + err.Error())
+		}
+	}
+	if _, err := c.Wait(ctx, ref.SessionID, ""); err != nil && schema.KindOf(err) != schema.NotFound {
+		return err
+	}
+	return lines.Err()
+}

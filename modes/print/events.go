@@ -1,0 +1,71 @@
+package print
+
+import (
+	"crypto/rand"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"primed/schema"
+)
+
+// events picks out the events of a job's own runs, as a daemon's session may have others.
+type events struct {
+	job    *Job
+	broken func(error)
+
+	mu               sync.Mutex
+	requestID, runID string
+	// between says that the last run has ended and no other has been asked for.
+	between bool
+}
+
+// expect returns the request id for the next prompt, by which its run is known when it starts.
+func (e *events) expect() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.requestID, e.between = rand.Text(), false
+	return e.requestID
+}
+
+// follow names the run, which may end without having started.
+func (e *events) follow(runID string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.runID = runID
+}
+
+func (e *events) stop() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.between = true
+}
+
+func (e *events) wanted(event schema.Event) bool {
+	// The head comes first, so this reads no further even if the run's id is absent.
+	runID := gjson.GetBytes(event.Params[:min(len(event.Params), 256)], "runId").Str
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if event.Type == schema.EventRunStart && gjson.GetBytes(event.Params, "requestId").Str == e.requestID {
+		e.runID = runID
+	}
+	if e.between || runID != "" && runID != e.runID {
+		return false
+	}
+	e.between = event.Type == schema.EventRunEnd
+	return true
+}
+
+func (e *events) handle(event schema.Event) {
+	if e.job.Remote && event.Type == schema.EventExtensionError {
+		var fault schema.ExtensionError
+		if schema.Unmarshal(event.Params, &fault) == nil {
+			e.job.Warn(fault.Error())
+		}
+	}
+	if e.job.JSON && e.wanted(event) {
+		if _, err := e.job.Stdout.Write(append(event.Flat(), '\n')); err != nil {
+			e.broken(outputFailure(err))
+		}
+	}
+}

@@ -1,0 +1,139 @@
+// Package print is the one-shot mode: a client that sends prompts to one
+// session, and writes either the last answer or every event.
+//
+// Whatever way the job ends, it has one exit code, and nothing but the answer or the events goes to stdout.
+package print
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"primed/client"
+	"primed/schema"
+)
+
+// A Job is one run of print mode.
+type Job struct {
+	// Transport leads to a method table, in this process or a daemon.
+	Transport io.ReadWriteCloser
+	Session   Choice
+	Input     Input
+	// JSON asks for events in place of the answer.
+	JSON   bool
+	Stdout io.Writer
+	// Warn tells the user something that does not end the job.
+	Warn func(text string)
+	// Remote says that the server's log is not the user's to see.
+	Remote bool
+}
+
+// Exit codes.
+const (
+	ExitFailed     = 1
+	ExitNothingRan = 2
+)
+
+// A Failure is an error with the exit code that it calls for.
+type Failure struct {
+	Code int
+	Err  error
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Run does the job. If ctx ends, it aborts its run, waits for that, and returns the cause.
+// Any other error is a [*Failure].
+func Run(ctx context.Context, job Job) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	events := &events{job: &job, broken: stop}
+	c := client.New(job.Transport, events.handle)
+	defer c.Close()
+
+	err := run(ctx, c, &job, events)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func run(ctx context.Context, c *client.Client, job *Job, events *events) error {
+	if err := job.Input.readFiles(); err != nil {
+		return refused(err)
+	}
+	// The session comes before stdin, so that a bad setting is not hidden behind a silent pipe.
+	id, made, err := job.Session.open(ctx, c)
+	if err != nil {
+		return refused(err)
+	}
+	ran := false
+	defer func() {
+		events.stop()
+		if ctx := context.WithoutCancel(ctx); made && !ran {
+			_ = c.Delete(ctx, id)
+		} else {
+			_ = c.CloseSession(ctx, schema.CloseParams{SessionRef: schema.SessionRef{SessionID: id}, IfUnused: true})
+		}
+	}()
+	prompts, err := job.Input.prompts(ctx, job.Warn)
+	if err != nil {
+		return refused(err)
+	}
+	var outcome schema.Outcome
+	for _, p := range prompts {
+		p.SessionID, p.RequestID = id, events.expect()
+		runID, err := c.Submit(context.WithoutCancel(ctx), p)
+		if err != nil && !ran {
+			return refused(err)
+		}
+		if ran = true; err == nil {
+			events.follow(runID)
+			outcome, err = await(ctx, c, id, runID)
+		}
+		if err != nil {
+			return &Failure{ExitFailed, fmt.Errorf("session %s: %w", id, err)}
+		}
+		if outcome.Status != schema.StatusDone || ctx.Err() != nil {
+			break
+		}
+	}
+	return report(job, outcome)
+}
+
+func await(ctx context.Context, c *client.Client, sessionID, runID string) (schema.Outcome, error) {
+	patient := context.WithoutCancel(ctx)
+	defer context.AfterFunc(ctx, func() { _ = c.Abort(patient, sessionID, runID) })()
+	return c.Wait(patient, sessionID, runID)
+}
+
+func report(job *Job, outcome schema.Outcome) error {
+	if outcome.Status == schema.StatusAborted {
+		return &Failure{ExitFailed, errors.New("the run was aborted")}
+	}
+	if !job.JSON && outcome.Text != "" {
+		if _, err := io.WriteString(job.Stdout, strings.TrimSuffix(outcome.Text, "\n")+"\n"); err != nil {
+			return outputFailure(err)
+		}
+	}
+	if outcome.Status != schema.StatusDone {
+		return &Failure{ExitFailed, errors.New(outcome.Error)}
+	}
+	return nil
+}
+
+func outputFailure(err error) error {
+	return &Failure{ExitFailed, fmt.Errorf("write the output: %w", err)}
+}
+
+// refused gives an error from before the first run its exit code.
+func refused(err error) error {
+	known, ok := errors.AsType[*schema.Error](err)
+	if !ok || known.Kind == schema.Storage && known.File == "" { // a lost connection, or a journal that cannot be written
+		return &Failure{ExitFailed, err}
+	}
+	return &Failure{ExitNothingRan, err}
+}

@@ -1,0 +1,152 @@
+package rpc
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	wire "primed/rpc"
+	"primed/schema"
+	"primed/session"
+)
+
+// A connection is one client.
+type connection struct {
+	server *Server
+	conn   *wire.Conn
+	order  order
+
+	mu       sync.Mutex
+	defaults schema.Defaults
+	// watchers is nil once the connection has closed.
+	watchers map[string]*session.Watcher
+	// runs are those that the client began and did not wait for.
+	runs []session.Run
+}
+
+// A request is one call of a method.
+type request struct {
+	*connection
+	arrived time.Time
+	// sessions are the ids that it is about.
+	sessions []string
+	// tookEffect lets the connection's next request go ahead. The method's return does so too.
+	tookEffect func()
+}
+
+func (c *connection) handle(in *wire.Request) {
+	m, ok := c.server.methods[in.Method]
+	if !ok {
+		in.Reply(nil, wire.MethodNotFound(in.Method))
+		return
+	}
+	r := &request{connection: c, arrived: time.Now()}
+	run, err := m(r, in.Params)
+	if err != nil {
+		in.Reply(nil, fmt.Errorf("%s: %w", in.Method, err))
+		return
+	}
+	awaitTurn, tookEffect := c.order.enter(r.sessions)
+	r.tookEffect = tookEffect
+	go func() {
+		awaitTurn()
+		result, err := c.guarded(in.Method, run)
+		tookEffect()
+		for _, id := range r.sessions {
+			err = cmp.Or(err, c.flush(id))
+		}
+		in.Reply(result, err)
+	}()
+}
+
+// guarded keeps a fault of ours in one request from ending every session.
+func (c *connection) guarded(name string, run func() (any, error)) (result any, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			c.server.Log.Error().Str("method", name).Bytes("stack", debug.Stack()).Msgf("panic: %v", fault)
+			err = fmt.Errorf("%s: internal error: %v", name, fault)
+		}
+	}()
+	return run()
+}
+
+// Notify implements [session.Sink].
+func (c *connection) Notify(name string, params schema.JSON) error {
+	return c.conn.Notify(name, params)
+}
+
+func (c *connection) watcher(id string) *session.Watcher {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.watchers[id]
+}
+
+func (c *connection) attached() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.watchers))
+}
+
+func (c *connection) watch(id string, w *session.Watcher) {
+	c.mu.Lock()
+	closed := c.watchers == nil
+	if !closed {
+		c.watchers[id] = w
+	}
+	c.mu.Unlock()
+	if closed {
+		w.Detach()
+	}
+}
+
+// flush waits until the client has been sent a session's events so far.
+func (c *connection) flush(id string) error {
+	w := c.watcher(id)
+	if w == nil {
+		return nil
+	}
+	err := w.Flush(c.conn.Context())
+	if err != nil {
+		w.Detach()
+	}
+	if !w.Attached() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.watchers[id] == w {
+			delete(c.watchers, id)
+		}
+	}
+	return err
+}
+
+func (c *connection) remember(run session.Run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.runs = append(slices.DeleteFunc(c.runs, session.Run.Ended), run)
+}
+
+func (c *connection) finish() {
+	c.mu.Lock()
+	runs := slices.Clone(c.runs)
+	c.mu.Unlock()
+	for _, run := range runs {
+		_, _ = run.Wait(c.conn.Context())
+	}
+	for _, id := range c.attached() {
+		_ = c.flush(id)
+	}
+}
+
+func (c *connection) detachAll() {
+	c.mu.Lock()
+	watchers := c.watchers
+	c.watchers = nil
+	c.mu.Unlock()
+	for _, w := range watchers {
+		w.Detach()
+	}
+}

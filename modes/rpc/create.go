@@ -1,0 +1,131 @@
+package rpc
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"primed/internal/config"
+	"primed/internal/journal"
+	"primed/schema"
+	"primed/session"
+)
+
+func newSessionID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:])
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80 // a version 4 UUID
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+func (r *request) currentDefaults() schema.Defaults {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.defaults
+}
+
+func (r *request) envOf(d schema.Defaults) config.Env {
+	if d.Env == nil {
+		return r.server.Env
+	}
+	return d.Env
+}
+
+// resolve checks what a client gave and makes its paths absolute. It takes the environment and Ephemeral from base if they are not given.
+func (r *request) resolve(given, base schema.Defaults) (schema.Defaults, error) {
+	given.Ephemeral = cmp.Or(given.Ephemeral, base.Ephemeral)
+	for name, value := range given.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			return given, schema.Invalid.Errorf(`"env": %.100q cannot be an environment variable`, name)
+		}
+	}
+	if given.Env == nil {
+		given.Env = base.Env
+	}
+	given.SessionOptions = r.envOf(given).Locate(given.SessionOptions, base.Cwd)
+	return given, schema.CheckThinking(given.Thinking)
+}
+
+func (r *request) create(p schema.CreateParams) (work[schema.SessionInfo], error) {
+	id := *cmp.Or(p.ID, new(newSessionID()))
+	if err := r.about("id", id); err != nil {
+		return nil, err
+	}
+	if p.Fork != "" {
+		if p.Import != "" {
+			return nil, schema.Invalid.Errorf(`give "fork" or "import", not both`)
+		}
+		if err := r.about("fork", p.Fork); err != nil {
+			return nil, err
+		}
+	}
+	return func() (schema.SessionInfo, error) { return r.open(id, p, -1) }, nil
+}
+
+func (r *request) fork(p schema.ForkParams) (work[schema.SessionInfo], error) {
+	id, at := *cmp.Or(p.ID, new(newSessionID())), *cmp.Or(p.At, new(int64(-1)))
+	if p.At != nil && at < 0 {
+		return nil, schema.Invalid.Errorf(`"at" must be a seq, 0 or more`)
+	}
+	return func() (schema.SessionInfo, error) {
+		source, err := r.server.Sessions.Info(p.SessionID)
+		if err != nil {
+			return schema.SessionInfo{}, err
+		}
+		if at > source.Seq {
+			return schema.SessionInfo{}, schema.Invalid.Errorf(`"at" is %d, but the last event of session %s is %d`, at, p.SessionID, source.Seq)
+		}
+		create := schema.CreateParams{Fork: p.SessionID}
+		create.Name, create.Ephemeral, create.Env = p.Name, &source.Ephemeral, r.server.Sessions.Env(p.SessionID)
+		return r.open(id, create, at)
+	}, r.about("id", id)
+}
+
+func (r *request) open(id string, p schema.CreateParams, forkAt int64) (info schema.SessionInfo, err error) {
+	defaults := r.currentDefaults()
+	given, err := r.resolve(p.Defaults, defaults)
+	if err != nil {
+		return info, err
+	}
+	c := session.Creation{
+		Given: given.SessionOptions, Defaults: defaults.SessionOptions, Env: given.Env,
+		Ephemeral: given.Ephemeral != nil && *given.Ephemeral, RequireModel: p.RequireModel,
+	}
+	// A stored session is never taken for the ephemeral one that was asked for.
+	if p.Ephemeral != nil && c.Ephemeral {
+		if existing, err := r.server.Sessions.Info(id); err == nil && !existing.Ephemeral {
+			return info, schema.Invalid.Errorf("session %s is stored, so it cannot be ephemeral; fork it instead", id)
+		}
+	}
+	switch {
+	case p.Fork != "":
+		c.From, err = r.server.Sessions.Copy(p.Fork, forkAt)
+	case p.Import != "":
+		c.From, err = journal.Import(r.envOf(given).Abs(cmp.Or(given.Cwd, defaults.Cwd), p.Import))
+	}
+	if err != nil {
+		return info, err
+	}
+	s := r.server.Sessions.Use(id)
+	defer s.Release()
+	info, w, err := s.Create(c, r.connection)
+	if err == nil {
+		r.watch(id, w)
+	}
+	return info, err
+}
+
+func (r *request) update(s *session.Session, p schema.UpdateParams) (schema.SessionInfo, error) {
+	info, err := r.server.Sessions.Info(p.SessionID)
+	if err != nil {
+		return info, err
+	}
+	base := r.currentDefaults()
+	base.Cwd = info.Cwd
+	given, err := r.resolve(schema.Defaults{SessionOptions: p.SessionOptions}, base)
+	if err != nil {
+		return info, err
+	}
+	return s.Update(given.SessionOptions)
+}

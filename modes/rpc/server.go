@@ -1,0 +1,80 @@
+// Package rpc is primed's method table. Every mode goes through it, so they all behave alike.
+//
+// A connection's requests take effect in the order sent, a slow one does not
+// hold up the next, and the events that a request causes precede its response.
+package rpc
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"primed/internal/config"
+	wire "primed/rpc"
+	"primed/schema"
+	"primed/session"
+)
+
+// Config is what a [Server] works with.
+type Config struct {
+	Sessions *session.Manager
+	Log      zerolog.Logger
+	// Defaults hold for new sessions. They name a folder, and their paths are absolute.
+	Defaults schema.Defaults
+	Env      config.Env
+	// What daemon.status tells.
+	Version, AgentDir, Socket string
+	// Shutdown asks the process to drain and exit. It does not wait.
+	Shutdown func()
+}
+
+// A Server answers any number of connections.
+type Server struct {
+	Config
+	methods   map[string]method
+	startedAt time.Time
+
+	mu          sync.Mutex
+	connections map[*connection]struct{}
+	serving     sync.WaitGroup
+}
+
+// NewServer returns a server that has no connection yet.
+func NewServer(c Config) *Server {
+	return &Server{Config: c, methods: methods(), startedAt: time.Now(), connections: map[*connection]struct{}{}}
+}
+
+// Serve begins to answer a connection. At the end of its input, it finishes the
+// requests and runs that came by it, and closes it.
+func (s *Server) Serve(transport io.ReadWriteCloser) *wire.Conn {
+	c := &connection{server: s, defaults: s.Defaults, watchers: map[string]*session.Watcher{}}
+	c.conn = wire.NewConn(transport, wire.Options{Handle: c.handle, Finish: c.finish})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.connections[c] = struct{}{}
+	c.conn.Start()
+	s.serving.Go(func() {
+		<-c.conn.Closed()
+		c.detachAll()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.connections, c)
+	})
+	return c.conn
+}
+
+// Close closes each connection once it has been sent what it is owed, or when ctx ends. No call of Serve may follow.
+func (s *Server) Close(ctx context.Context) {
+	s.mu.Lock()
+	connections := slices.Collect(maps.Keys(s.connections))
+	s.mu.Unlock()
+	for _, c := range connections {
+		s.serving.Go(func() { c.conn.Shutdown(ctx) })
+	}
+	s.serving.Wait()
+}

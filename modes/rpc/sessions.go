@@ -1,0 +1,146 @@
+package rpc
+
+import (
+	"strings"
+
+	"primed/schema"
+	"primed/session"
+	"primed/tools"
+)
+
+func (r *request) prompt(s *session.Session, p schema.PromptParams) (any, error) {
+	switch p.WhenBusy {
+	case "", schema.WhenBusyQueue, schema.WhenBusySteer, schema.WhenBusyReject:
+	default:
+		return nil, schema.Invalid.Errorf(`"whenBusy" must be queue, steer or reject, not %.40q`, p.WhenBusy)
+	}
+	content, err := promptContent(p)
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.Prompt(schema.Prompt{Content: content, RequestID: p.RequestID}, p.WhenBusy)
+	if err != nil {
+		return nil, err
+	}
+	r.tookEffect()
+	if p.Wait != nil && !*p.Wait {
+		r.remember(run)
+		return schema.RunRef{RunID: run.ID}, nil
+	}
+	return run.Wait(r.conn.Context())
+}
+
+func promptContent(p schema.PromptParams) (schema.Content, error) {
+	var content schema.Content
+	if strings.TrimSpace(p.Text) != "" {
+		content = schema.Text(p.Text)
+	}
+	for i, image := range p.Images {
+		block, err := tools.CheckImage(schema.Block{Type: schema.BlockImage, Data: image.Data, MimeType: image.MimeType})
+		if err != nil {
+			return nil, schema.Invalid.Errorf(`"images.%d": %w`, i, err)
+		}
+		content = append(content, block)
+	}
+	if len(content) == 0 {
+		return nil, schema.Invalid.Errorf(`the prompt is empty: give "text" or "images"`)
+	}
+	return content, nil
+}
+
+func (r *request) wait(s *session.Session, p schema.WaitParams) (schema.Outcome, error) {
+	run, err := s.Find(p.RunID)
+	if err != nil {
+		return schema.Outcome{}, err
+	}
+	r.tookEffect()
+	return run.Wait(r.conn.Context())
+}
+
+func (r *request) abort(s *session.Session, p schema.AbortParams) (schema.None, error) {
+	wait, err := s.Abort(p.RunID)
+	if err == nil {
+		r.tookEffect()
+		wait()
+	}
+	return schema.None{}, err
+}
+
+func (r *request) attach(s *session.Session, p schema.AttachParams) (schema.Attachment, error) {
+	if p.After != nil && *p.After < 0 {
+		return schema.Attachment{}, errNegativeAfter()
+	}
+	now, w, err := s.Attach(r.connection, p.After)
+	if err == nil {
+		r.watch(p.SessionID, w)
+	}
+	return now, err
+}
+
+func errNegativeAfter() error { return schema.Invalid.Errorf(`"after" must be a seq, 0 or more`) }
+
+func (r *request) detach(p schema.SessionRef) (schema.None, error) {
+	w := r.watcher(p.SessionID)
+	if w == nil {
+		_, err := r.get(p)
+		return schema.None{}, err
+	}
+	w.Detach()
+	return schema.None{}, nil
+}
+
+func (r *request) compact(s *session.Session, p schema.CompactParams) (schema.CompactResult, error) {
+	return s.Compact(p.Instructions, r.tookEffect)
+}
+
+func (r *request) close(s *session.Session, p schema.CloseParams) (schema.None, error) {
+	if !p.IfUnused {
+		return schema.None{}, s.Close()
+	}
+	if w := r.watcher(p.SessionID); w != nil {
+		w.Detach()
+	}
+	return schema.None{}, s.CloseUnused()
+}
+
+func (r *request) delete(s *session.Session, _ schema.SessionRef) (schema.None, error) {
+	return schema.None{}, s.Delete()
+}
+
+func (r *request) get(p schema.SessionRef) (schema.SessionInfo, error) {
+	return r.server.Sessions.Info(p.SessionID)
+}
+
+// pageSize returns the size of a page: the one asked for, cut to the most allowed.
+func pageSize(asked *int, usual int) (int, error) {
+	const most = 10_000
+	if asked == nil {
+		return usual, nil
+	}
+	if *asked < 1 {
+		return 0, schema.Invalid.Errorf(`"limit" must be 1 or more`)
+	}
+	return min(*asked, most), nil
+}
+
+func (r *request) list(p schema.ListParams) (schema.SessionList, error) {
+	limit, err := pageSize(p.Limit, 100)
+	if err != nil {
+		return schema.SessionList{}, err
+	}
+	if defaults := r.currentDefaults(); p.Cwd != "" {
+		p.Cwd = r.envOf(defaults).Abs(defaults.Cwd, p.Cwd)
+	}
+	return r.server.Sessions.List(p.Cwd, p.Cursor, limit)
+}
+
+func (r *request) history(p schema.HistoryParams) (schema.History, error) {
+	limit, err := pageSize(p.Limit, 1000)
+	if err != nil {
+		return schema.History{}, err
+	}
+	if p.After < 0 {
+		return schema.History{}, errNegativeAfter()
+	}
+	return r.server.Sessions.History(p.SessionID, p.After, limit)
+}
