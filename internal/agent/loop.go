@@ -18,6 +18,9 @@ import (
 // run's context, it also cuts running calls short.
 var ErrPaused = errors.New("the run is paused")
 
+// maxOverflows is how often one request is made smaller. Once is too few where the real window is far below the stated one.
+const maxOverflows = 3
+
 // A Model streams one reply, which it returns even with an error.
 type Model interface {
 	Info() schema.ModelInfo
@@ -94,13 +97,14 @@ func (l *Loop) ask(ctx context.Context, kit *Kit) error {
 	defer context.AfterFunc(l.Pause, func() { cancel(ErrPaused) })()
 
 	reply, err := l.attempt(ctx, kit, false)
-	if reply != nil && errors.Is(err, model.ErrOverflow) {
-		l.Transcript.Retry(schema.Retry{Attempt: 1, Cause: err.Error()})
-		if second, secondErr := l.attempt(ctx, kit, true); second != nil || ctx.Err() != nil {
-			reply, err = second, secondErr
-		} else {
-			reply.ErrorMessage += "; " + secondErr.Error()
+	for retry := 1; retry <= maxOverflows && reply != nil && errors.Is(err, model.ErrOverflow); retry++ {
+		l.Transcript.Retry(schema.Retry{Attempt: retry, Cause: err.Error()})
+		next, nextErr := l.attempt(ctx, kit, true)
+		if next == nil && ctx.Err() == nil {
+			reply.ErrorMessage += "; " + nextErr.Error()
+			break
 		}
+		reply, err = next, nextErr
 	}
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), ErrPaused):
