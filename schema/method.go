@@ -23,6 +23,9 @@ type InitializeParams struct {
 	} `json:"capabilities,omitzero"`
 	// Defaults hold for the sessions that this connection creates from here on.
 	Defaults *Defaults `json:"defaults,omitzero"`
+	// CloseOnLeave closes the sessions that this connection opened or woke when
+	// its input ends, unless they have work or other clients.
+	CloseOnLeave bool `json:"closeOnLeave,omitzero"`
 }
 
 // Defaults are what a new session has where session.create is silent.

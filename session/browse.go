@@ -99,3 +99,14 @@ func (m *Manager) Env(id string) config.Env {
 	defer s.mu.Unlock()
 	return s.env
 }
+
+// OfferEnv gives a sleeping session that has no environment the one to wake in, and reports whether it took it.
+func (s *Session) OfferEnv(env config.Env) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.awake != nil || s.env != nil {
+		return false
+	}
+	s.env = env
+	return true
+}

@@ -26,6 +26,8 @@ type connection struct {
 	watchers map[string]*session.Watcher
 	// runs are those that the client began and did not wait for.
 	runs []session.Run
+	// rented has the sessions to close when the client leaves. It is nil unless the client asked for that.
+	rented map[string]bool
 }
 
 // A request is one call of a method.
@@ -139,6 +141,7 @@ func (c *connection) finish() {
 	for _, id := range c.attached() {
 		_ = c.flush(id)
 	}
+	c.endTenancy()
 }
 
 func (c *connection) detachAll() {

@@ -112,6 +112,7 @@ func (r *request) open(id string, p schema.CreateParams, forkAt int64) (info sch
 	info, w, err := s.Create(c, r.connection)
 	if err == nil {
 		r.watch(id, w)
+		r.rent(id)
 	}
 	return info, err
 }

@@ -9,10 +9,13 @@ import (
 
 func (r *request) initialize(p schema.InitializeParams) (schema.InitializeResult, error) {
 	result := schema.InitializeResult{Protocol: schema.Protocol, Server: schema.Program{Name: "primed", Version: r.server.Version}}
+	if p.CloseOnLeave {
+		r.beginTenancy()
+	}
 	if p.Defaults == nil {
 		return result, nil
 	}
-	base := r.server.Defaults
+	base := r.currentDefaults()
 	given, err := r.resolve(*p.Defaults, base)
 	if err != nil {
 		return result, err

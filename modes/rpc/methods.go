@@ -69,6 +69,7 @@ func onSession[P interface{ Session() string }, R any](run func(*request, *sessi
 	return plain(func(r *request, params P) (R, error) {
 		s := r.server.Sessions.Use(params.Session())
 		defer s.Release()
+		r.lendEnv(s, params.Session())
 		return run(r, s, params)
 	})
 }

@@ -1,0 +1,45 @@
+package rpc
+
+import "primed/session"
+
+// beginTenancy lets a client of a daemon use sessions as if the process were its
+// own: they wake in its environment, and are closed when it leaves.
+func (c *connection) beginTenancy() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rented == nil {
+		c.rented = map[string]bool{}
+	}
+}
+
+func (c *connection) rent(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rented != nil {
+		c.rented[id] = true
+	}
+}
+
+func (c *connection) lendEnv(s *session.Session, id string) {
+	c.mu.Lock()
+	tenant, env := c.rented != nil, c.defaults.Env
+	c.mu.Unlock()
+	if tenant && env != nil && s.OfferEnv(env) {
+		c.rent(id)
+	}
+}
+
+func (c *connection) endTenancy() {
+	c.mu.Lock()
+	rented := c.rented
+	c.rented = nil
+	c.mu.Unlock()
+	for id := range rented {
+		if w := c.watcher(id); w != nil {
+			w.Detach()
+		}
+		s := c.server.Sessions.Use(id)
+		_ = s.CloseUnused() // it may have been deleted, and nobody is left to tell
+		s.Release()
+	}
+}
