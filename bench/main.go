@@ -1,0 +1,175 @@
+// Command bench builds primed, drives it from outside with default settings
+// against a model that answers at once, and prints what it costs beside each aim.
+//
+// A run that did not do its work is an error, never a figure. A missed aim is only reported.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// patience bounds one workload's set-up, or one run.
+const patience = 3 * time.Minute
+
+type options struct {
+	// names selects workloads. None selects all.
+	names []string
+	// runs is zero for each workload's own count.
+	runs     int
+	scale    float64
+	baseline string
+}
+
+// A program is one of those compared. Its kind picks a workload's driver.
+type program struct{ name, kind, path string }
+
+const primed = "primed"
+
+func main() {
+	var o options
+	flag.IntVar(&o.runs, "runs", 0, "measure each workload this many times (default: its own count)")
+	flag.Float64Var(&o.scale, "scale", 1, "multiply each workload's size; aims are shown only at 1")
+	flag.StringVar(&o.baseline, "baseline", "", "also measure the primed binary at this `path`, in turn with this tree's")
+	flag.Usage = usage
+	flag.Parse()
+	o.names = flag.Args()
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	if err := benchmark(ctx, o, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func usage() {
+	fmt.Fprintln(os.Stderr, "usage: go run ./bench [flags] [workload...]")
+	flag.PrintDefaults()
+	fmt.Fprintln(os.Stderr, "workloads:")
+	for _, w := range workloads() {
+		fmt.Fprintf(os.Stderr, "  %-12s %s\n", w.name, w.describe())
+	}
+}
+
+func benchmark(ctx context.Context, o options, out io.Writer) error {
+	if o.runs < 0 || !(o.scale > 0) {
+		return errors.New("-runs and -scale must be positive")
+	}
+	chosen, err := choose(o.names)
+	if err != nil {
+		return err
+	}
+	bin, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(bin)
+	programs, err := build(ctx, bin, o.baseline)
+	if err != nil {
+		return err
+	}
+	printHeading(out)
+	for _, w := range chosen {
+		w.runs = cmp.Or(o.runs, w.runs)
+		if o.scale != 1 {
+			w.size, w.aims = max(1, int(float64(w.size)*o.scale)), nil
+		}
+		results, err := measure(ctx, w, programs, filepath.Join(bin, "launch"))
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		printResults(out, w, results)
+	}
+	return nil
+}
+
+func choose(names []string) ([]workload, error) {
+	all := workloads()
+	if len(names) == 0 {
+		return all, nil
+	}
+	var chosen []workload
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no workload %q; -h lists them, and flags come first", name)
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+// build puts primed and the launcher in bin, and returns the programs to measure.
+func build(ctx context.Context, bin, baseline string) ([]program, error) {
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", bin, "primed/cmd/primed", "primed/bench/launch")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("build primed: %w\n%s", err, output)
+	}
+	programs := []program{{primed, primed, filepath.Join(bin, "primed")}}
+	if baseline == "" {
+		return programs, nil
+	}
+	path, err := filepath.Abs(baseline)
+	return append(programs, program{"baseline", primed, path}), err
+}
+
+// A result is one program's runs of one workload.
+type result struct {
+	program string
+	run     trial
+	samples []sample
+}
+
+// measure runs a workload on each program that has a driver for it. They take
+// turns, so that a change in the machine's load falls on all alike.
+func measure(ctx context.Context, w workload, programs []program, launcher string) ([]*result, error) {
+	var results []*result
+	for _, p := range programs {
+		drive := w.drivers[p.kind]
+		if drive == nil {
+			continue
+		}
+		s, err := newStage(ctx, p.path, launcher)
+		if err != nil {
+			return nil, err
+		}
+		defer s.close()
+		run, err := bounded(ctx, func(ctx context.Context) (trial, error) { return drive(ctx, s, w.size) })
+		if err != nil {
+			return nil, fmt.Errorf("set up %s: %w", p.name, err)
+		}
+		results = append(results, &result{program: p.name, run: run})
+	}
+	const warmUps = 1
+	for round := range warmUps + w.runs {
+		for _, r := range results {
+			taken, err := bounded(ctx, r.run)
+			if err != nil {
+				return nil, fmt.Errorf("run %s: %w", r.program, err)
+			}
+			if round >= warmUps {
+				r.samples = append(r.samples, taken)
+			}
+		}
+	}
+	return results, nil
+}
+
+func bounded[T any](ctx context.Context, f func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	value, err := f(ctx)
+	return value, errors.Join(ctx.Err(), err)
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"strings"
+)
+
+// A workload is one job, with a driver for each kind of program that can do it.
+type workload struct {
+	name string
+	// about has N where the size goes.
+	about      string
+	size, runs int
+	// aims are upper limits by figure, in the figure's unit.
+	aims    map[string]float64
+	drivers map[string]driver
+}
+
+// A driver sets the stage for a workload of some size.
+type driver func(ctx context.Context, s *stage, size int) (trial, error)
+
+// A trial does a workload once, and fails unless the work was done. It gives the same figures each time.
+type trial func(context.Context) (sample, error)
+
+func (w workload) describe() string { return strings.Replace(w.about, "N", strconv.Itoa(w.size), 1) }
+
+func workloads() []workload {
+	type aims = map[string]float64
+	type drivers = map[string]driver
+	return []workload{
+		{"reply", "--print, one reply", 1, 40, aims{wallTime: 16, peakMemory: 30}, drivers{primed: oneReply}},
+		{"extension", "--print, one call to a TypeScript extension", 1, 40, aims{wallTime: 25, peakMemory: 30}, drivers{primed: extensionCall}},
+		{"turns", "N turns in one run, each reading a 2 KB file", 500, 7, aims{cpuTime: 720}, drivers{primed: readTurns}},
+		{"open", "open a stored session of N KB and send all of it", 50_000, 5, aims{cpuTime: 500}, drivers{primed: openStored}},
+		{"import", "import a pi session of N KB and send all of it", 50_000, 5, aims{cpuTime: 500}, drivers{primed: openImported}},
+		{"concurrent", "N stored sessions at once, 10 extension calls each", 100, 7, aims{cpuPerTurn: 0.7}, drivers{primed: concurrentSessions}},
+		{"awake", "N awake sessions, each with its own extension state", 1000, 3, aims{memoryPerSession: 0.21}, drivers{primed: awakeSessions}},
+		{"wake", "prompt a sleeping session of N turns, until the model is asked", 20, 30, aims{wallTime: 5}, drivers{primed: wakeSession}},
+		{"stored-few", "a daemon with N stored sessions", 100, 15, nil, drivers{primed: storedSessions}},
+		{"stored-many", "a daemon with N stored sessions (aim: close to stored-few)", 100_000, 5, nil, drivers{primed: storedSessions}},
+		{"reload", "save an extension, until the new code answers", 1, 20, aims{wallTime: 100}, drivers{primed: reloadExtension}},
+	}
+}
