@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -95,6 +96,9 @@ func TestEveryMessageGetsItsAnswerAndTheConnectionLives(t *testing.T) {
 		"fractional id":                {request("1.50", "echo"), "1.50=null"},
 		"huge id":                      {request("123456789012345678901234567890", "echo"), "123456789012345678901234567890=null"},
 		"string id with a comma":       {request(`"a,b"`, "echo"), `"a,b"=null`},
+		"id with a line separator":     {request("\"a\u2028\"", "echo"), `"a\u2028"=null`},
+		"escaped version":              {`{"jsonrpc":"2\u002e0","id":1,"method":"echo"}`, "1=null"},
+		"response with no id":          {`{"error":"oops"}`, "null!-32600"},
 		"null id":                      {request("null", "echo"), "null=null"},
 		"object id":                    {request("{}", "echo"), "null!-32600"},
 		"unknown method":               {request("2", "nothing"), "2!-32601"},
@@ -152,6 +156,22 @@ func TestABadLengthCostsOneMessage(t *testing.T) {
 		got := exchange(strings.NewReader("Content-Length: " + length + "\r\n\r\n" + request("1", "echo") + withHeader(request("2", "echo"))))
 		if !strings.Contains(got, "-32700") || !strings.HasSuffix(got, `{"id":2,"result":null,"jsonrpc":"2.0"}`) {
 			t.Errorf("length %s: got %q", length, got)
+		}
+	}
+}
+
+func TestAFrameThatCannotBeCompletedIsAnswered(t *testing.T) {
+	good := withHeader(request("1", "echo"))
+	for name, c := range map[string]struct{ send, want string }{
+		"input ends in the body":    {good + "Content-Length: 90\r\n\r\n{}", "1=null null!-32700"},
+		"input ends in the headers": {good + "Content-Length: 90\r\n", "1=null null!-32700"},
+		"a line among frames":       {good + request("2", "echo") + "\n" + good, "1=null null!-32700 1=null"},
+		"a length of terabytes":     {"Content-Length: 5000000000000\r\n\r\n{}" + good, "null!-32005 1=null"},
+		"an oversized body cut off": {"Content-Length: 90000000\r\n\r\n" + request("3", "echo"), "3!-32005"},
+	} {
+		lines := regexp.MustCompile(`Content-Length: \d+\r\n\r\n`).ReplaceAllString(exchange(strings.NewReader(c.send)), "\n")
+		if got := outline(strings.TrimSpace(lines)); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
 }

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"sync/atomic"
+
+	"primed/schema"
 )
 
 // headBytes is how much of an oversized message is kept, to find its id.
@@ -18,7 +21,7 @@ const byteOrderMark = "\uFEFF"
 // errOversized comes with the head of a message that was skipped.
 var errOversized = errors.New("message is too large")
 
-// A headerError is a frame whose headers give no usable length.
+// A headerError is a frame whose headers give no usable length, or that the input ends in.
 type headerError struct{ cause string }
 
 func (e *headerError) Error() string { return e.cause }
@@ -29,17 +32,36 @@ type framer struct {
 	in      *bufio.Reader
 	limit   int
 	decided bool
+	// ended keeps a terminal, whose input can go on after its end, from being read again.
+	ended bool
+	// skip is what is left to pass over of an oversized message.
+	skip    int
 	headers atomic.Bool
 }
 
 // next returns a message that is valid until the following call. The stream
 // can be read further after errOversized or a headerError.
 func (f *framer) next() ([]byte, error) {
+	if f.ended {
+		return nil, io.EOF
+	}
+	if _, err := f.in.Discard(f.skip); err != nil {
+		return nil, err
+	}
+	f.skip = 0
 	line, err := f.firstLine()
 	if err != nil || !f.headers.Load() {
 		return line, err
 	}
-	return f.body(line)
+	if message := schema.JSON(line); (message.Kind() == '{' || message.Kind() == '[') && message.IsValid() {
+		return nil, &headerError{"this connection began with headers, so each message needs a Content-Length"}
+	}
+	message, err := f.body(line)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		f.ended = true
+		return nil, &headerError{"the input ended inside a message; check its Content-Length"}
+	}
+	return message, err
 }
 
 // firstLine reads up to the next line that is not blank.
@@ -116,12 +138,12 @@ func (f *framer) body(line []byte) ([]byte, error) {
 	if err != nil {
 		return nil, &headerError{fmt.Sprintf("Content-Length must be a number of bytes, got %.40q", length)}
 	}
+	if size > math.MaxInt32 { // a mistake: passing over that much would swallow every later message
+		return nil, errOversized
+	}
 	if size > uint64(f.limit) {
 		head, _ := f.in.Peek(int(min(size, headBytes)))
-		head = bytes.Clone(head)
-		if _, err := f.in.Discard(int(size)); err != nil {
-			return nil, err
-		}
+		f.skip = int(size)
 		return head, errOversized
 	}
 	message := make([]byte, size)

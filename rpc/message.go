@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"bytes"
 	"strings"
 	"unicode/utf8"
 
@@ -24,7 +25,7 @@ type message struct {
 }
 
 func (m *message) isResponse() bool {
-	return m.Method == nil && (m.Result != nil || m.Error != nil)
+	return m.Method == nil && m.ID != nil && (m.Result != nil || m.Error != nil)
 }
 
 // check returns what makes m no valid request. It drops an id that cannot be echoed.
@@ -35,7 +36,7 @@ func (m *message) check() error {
 		return invalidRequest(`"id" must be a string, a number or null`)
 	case m.Method.Kind() != '"':
 		return invalidRequest(`a request is an object whose "method" is a string`)
-	case string(m.Version) != `"2.0"`:
+	case gjson.ParseBytes(m.Version).Str != "2.0":
 		return invalidRequest(`"jsonrpc" must be "2.0"`)
 	case m.Params != nil && !strings.ContainsRune("{[n", rune(m.Params.Kind())):
 		return invalidRequest(`"params" must be an object`)
@@ -44,6 +45,14 @@ func (m *message) check() error {
 }
 
 func isID(id schema.JSON) bool { return strings.ContainsRune(`"0n`, rune(id.Kind())) }
+
+// echoID returns an id as it was sent, but for the characters that some clients take for line ends.
+func echoID(id schema.JSON) schema.JSON {
+	if bytes.ContainsAny(id, "\u2028\u2029") {
+		return schema.MustMarshal(id)
+	}
+	return id
+}
 
 // idInHead finds the id in the start of a message that cannot be read whole.
 func idInHead(head []byte) schema.JSON {

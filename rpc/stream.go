@@ -212,7 +212,7 @@ func (s *stream) WriteObject(object any) error {
 	request := s.open[id]
 	delete(s.open, id)
 	s.mu.Unlock()
-	return s.respond(request.batch, []byte(`{"id":`), request.peerID, []byte(","), rest)
+	return s.respond(request.batch, []byte(`{"id":`), echoID(request.peerID), []byte(","), rest)
 }
 
 func (s *stream) refuse(id schema.JSON, cause error) {
@@ -220,7 +220,7 @@ func (s *stream) refuse(id schema.JSON, cause error) {
 		id = schema.JSON("null")
 	}
 	wire, _ := stdjson.Marshal(toWire(cause))
-	_ = s.respond(s.batch, []byte(`{"id":`), id, []byte(`,"error":`), wire, []byte(`,"jsonrpc":"2.0"}`))
+	_ = s.respond(s.batch, []byte(`{"id":`), echoID(id), []byte(`,"error":`), wire, []byte(`,"jsonrpc":"2.0"}`))
 }
 
 func (s *stream) respond(in *batch, parts ...[]byte) error {
