@@ -8,6 +8,8 @@ package schema
 
 import (
 	"bytes"
+	"errors"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,6 +48,32 @@ func MustMarshal(v any) JSON {
 // Unmarshal decodes data into v. Names match by case, and unknown ones are ignored.
 func Unmarshal(data []byte, v any) error {
 	return json.Unmarshal(data, v, tolerant)
+}
+
+// UnmarshalOver is [Unmarshal] for what people write over defaults: null leaves a
+// number, a switch or a struct as it was, and 2.0 is a whole number.
+func UnmarshalOver(data []byte, v any) error {
+	return json.Unmarshal(data, v, tolerant, json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalOver)))
+}
+
+func unmarshalOver(in *jsontext.Decoder, v any) error {
+	target := reflect.ValueOf(v).Elem()
+	whole := target.CanInt() || target.CanUint()
+	_, custom := v.(json.Unmarshaler)
+	switch next := in.PeekKind(); {
+	case next == 'n' && (whole || target.Kind() == reflect.Bool || target.Kind() == reflect.Struct):
+		return in.SkipValue()
+	case next == '0' && whole && !custom:
+		var number float64
+		if err := json.UnmarshalDecode(in, &number); err != nil {
+			return err
+		}
+		if Unmarshal(MustMarshal(number), v) != nil {
+			return Invalid.Errorf("must be a whole number in range, not %v", number)
+		}
+		return nil
+	}
+	return errors.ErrUnsupported
 }
 
 // UnmarshalExact is [Unmarshal], but an unknown name is an error.

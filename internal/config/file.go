@@ -46,7 +46,7 @@ func ReadJSON(path string, v any) error {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil
 	}
-	if err := schema.Unmarshal(text, v); err != nil {
+	if err := schema.UnmarshalOver(text, v); err != nil {
 		offset, cause := schema.Explain(err)
 		line := 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 		return schema.Invalid.Errorf("%s:%d: %s", path, line, cause)
