@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"strings"
 
@@ -27,15 +28,29 @@ func (p place) socket() string {
 	return p.env.Abs(p.cwd, p.socketFlag)
 }
 
+// A pathFlag refuses an empty value, so that a script's unset variable never selects the default place.
+type pathFlag string
+
+func (p *pathFlag) String() string { return string(*p) }
+func (p *pathFlag) Type() string   { return "path" }
+
+func (p *pathFlag) Set(value string) error {
+	if value == "" {
+		return errors.New("the path is empty")
+	}
+	*p = pathFlag(value)
+	return nil
+}
+
 type placeFlags struct{ agentDir, socket string }
 
 func (f *placeFlags) registerAgentDir(flags *pflag.FlagSet) {
-	flags.StringVar(&f.agentDir, "agent-dir", "", "the agent `folder` (default $PRIMED_AGENT_DIR, or ~/.prime/agent)")
+	flags.Var((*pathFlag)(&f.agentDir), "agent-dir", "the agent `folder` (default $PRIMED_AGENT_DIR, or ~/.prime/agent)")
 }
 
 func (f *placeFlags) register(flags *pflag.FlagSet) {
 	f.registerAgentDir(flags)
-	flags.StringVar(&f.socket, "socket", "", "the daemon's socket `path` (default: one for each agent folder)")
+	flags.Var((*pathFlag)(&f.socket), "socket", "the daemon's socket `path` (default: one for each agent folder)")
 }
 
 func (f *placeFlags) place() (place, error) {
@@ -67,12 +82,12 @@ func (f *sessionFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.appended, "append-system-prompt", nil, "add this `text`, or this file's, to the system prompt (repeats)")
 	flags.StringArrayVarP(&f.extensions, "extension", "e", nil, "load the extension at this `path` (repeats)")
 	flags.BoolVar(&f.noExtensions, "no-extensions", false, "load only the extensions given with -e")
-	flags.StringSliceVar(&f.tools, "tools", nil, "use exactly these `names` (a,b), or change the default (+a,-b)")
+	flags.StringSliceVarP(&f.tools, "tools", "t", nil, "use exactly these `names` (a,b), or change the default (+a,-b)")
 	flags.BoolVar(&f.noTools, "no-tools", false, "use no tools")
 	flags.BoolVar(&f.noBase, "no-builtin-tools", false, "use only extensions' tools")
 	flags.BoolVar(&f.trust, "trust", false, "use the project's agent folder, which can run code")
 	flags.BoolVar(&f.noTrust, "no-trust", false, "ignore the project's agent folder")
-	flags.StringVar(&f.cwd, "cwd", "", "work in this `folder`")
+	flags.Var((*pathFlag)(&f.cwd), "cwd", "work in this `folder`")
 	flags.BoolVar(&f.noSession, "no-session", false, "store nothing")
 	f.placeFlags.register(flags)
 	flags.BoolVar(&f.verbose, "verbose", false, "log more")
@@ -109,12 +124,15 @@ func (f *sessionFlags) defaults(at place) (d schema.Defaults, err error) {
 	if err := schema.CheckThinking(f.thinking); err != nil {
 		return d, schema.Invalid.Errorf("--thinking: %w", err)
 	}
-	d.SessionOptions = at.env.Locate(schema.SessionOptions{
+	d.SessionOptions, err = at.env.Locate(schema.SessionOptions{
 		Model: f.model, Thinking: f.thinking, Extensions: f.extensions,
 		NoExtensions: f.given("no-extensions", f.noExtensions),
 		NoTools:      f.given("no-tools", f.noTools), NoBuiltinTools: f.given("no-builtin-tools", f.noBase),
 		Trust: cmp.Or(f.given("trust", f.trust), f.given("no-trust", !f.noTrust)),
 	}, at.cwd)
+	if err != nil {
+		return d, err
+	}
 	d.Cwd, d.Ephemeral = at.env.Abs(at.cwd, f.cwd), f.given("no-session", f.noSession)
 	if info, err := os.Stat(d.Cwd); err != nil || !info.IsDir() {
 		return d, schema.Invalid.Errorf("--cwd: %s is not a folder", d.Cwd)

@@ -92,6 +92,7 @@ func TestBadParametersAreNamed(t *testing.T) {
 		{"session.create", P{"cwd": "absent"}, "absent"},
 		{"session.create", P{"tools": "read"}, `"tools" must be an array`},
 		{"session.create", P{"tools": []string{"red"}}, "red"},
+		{"session.create", P{"extensions": []string{""}}, `"extensions" is empty`},
 		{"session.create", P{"thinking": "lots"}, "lots"},
 		{"session.create", P{"env": P{"A=B": "c"}}, `"env"`},
 		{"session.prompt", P{"sessionId": s}, `"text"`},

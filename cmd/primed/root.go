@@ -19,9 +19,27 @@ func execute(args []string) error {
 	root := newRoot()
 	if !choosesMode(args) {
 		root.AddCommand(newServe(), newCall(), newStatus(), newStop(), newAttach(), newSessions(), newTrust())
+		refuseStrayWords(root, args)
 	}
 	root.SetArgs(args)
 	return root.Execute()
+}
+
+// refuseStrayWords keeps cobra's own commands from answering a prompt such as "help me" with help and exit code 0.
+func refuseStrayWords(root *cobra.Command, args []string) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd(args...)
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(cmd *cobra.Command, topic []string) error {
+				_, rest, _ := root.Find(topic)
+				return takes(0, 0)(cmd, rest)
+			}
+		case "completion":
+			cmd.Args, cmd.RunE = takes(0, 0), func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 }
 
 // choosesMode reports whether the arguments ask for a mode, so that a prompt such as "stop" is no command.
@@ -63,7 +81,10 @@ func takes(least, most int) cobra.PositionalArgs {
 }
 
 // stdinIsPiped reports whether stdin is a pipe, a socket or a file.
-func stdinIsPiped() bool {
-	info, err := os.Stdin.Stat()
+func stdinIsPiped() bool { return isRedirected(os.Stdin) }
+
+// isRedirected reports whether a stream is open, and is no terminal or other device.
+func isRedirected(stream *os.File) bool {
+	info, err := stream.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice == 0
 }

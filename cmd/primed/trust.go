@@ -21,11 +21,15 @@ func newTrust() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			dir := at.env.Abs(at.cwd, append(args, ".")[0])
+			given := append(args, ".")[0]
+			if given == "" {
+				return schema.Invalid.Errorf("trust: the path is empty")
+			}
+			dir := at.env.Abs(at.cwd, given)
 			if info, err := os.Stat(dir); !revoke && (err != nil || !info.IsDir()) {
 				return schema.Invalid.Errorf("trust %s: it is not a folder", dir)
 			}
-			project := at.agentDir.FindProject(dir, at.env)
+			project := at.agentDir.FindProject(at.agentDir.Outside(dir), at.env)
 			outcome := "is trusted"
 			if !revoke {
 				err = at.agentDir.Trust(project)

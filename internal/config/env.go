@@ -46,7 +46,10 @@ func (e Env) Abs(dir, path string) string {
 }
 
 // Locate returns options with absolute paths. Their folder is relative to dir, and the other paths to their folder.
-func (e Env) Locate(options schema.SessionOptions, dir string) schema.SessionOptions {
+func (e Env) Locate(options schema.SessionOptions, dir string) (schema.SessionOptions, error) {
+	if slices.Contains(options.Extensions, "") { // it would mean the folder, and run every script there
+		return options, schema.Invalid.Errorf(`a path in -e or "extensions" is empty`)
+	}
 	if options.Cwd != "" {
 		options.Cwd = e.Abs(dir, options.Cwd)
 		dir = options.Cwd
@@ -58,5 +61,5 @@ func (e Env) Locate(options schema.SessionOptions, dir string) schema.SessionOpt
 	for i, path := range options.Extensions {
 		options.Extensions[i] = e.Abs(dir, path)
 	}
-	return options
+	return options, nil
 }

@@ -43,8 +43,9 @@ func (r *request) resolve(given, base schema.Defaults) (schema.Defaults, error) 
 	if given.Env == nil {
 		given.Env = base.Env
 	}
-	given.SessionOptions = r.envOf(given).Locate(given.SessionOptions, base.Cwd)
-	return given, schema.CheckThinking(given.Thinking)
+	located, err := r.envOf(given).Locate(given.SessionOptions, base.Cwd)
+	given.SessionOptions = located
+	return given, cmp.Or(err, schema.CheckThinking(given.Thinking))
 }
 
 func (r *request) create(p schema.CreateParams) (work[schema.SessionInfo], error) {
