@@ -214,3 +214,50 @@ func TestOutputThatCannotBeWrittenEndsTheJob(t *testing.T) {
 	p.Cmd.Stdout = readOnly
 	contains(t, p.Start().Expect(1).Stderr.String(), "write the output")
 }
+
+func TestASignalEndsAJobWhoseReaderHasStalled(t *testing.T) {
+	for _, mode := range []string{"text", "json"} {
+		t.Run(mode, func(t *testing.T) {
+			w := world(t)
+			w.Model.Script(say(strings.Repeat("z", 2<<20)))
+			reader, writer, err := os.Pipe()
+			w.Must(err)
+			defer reader.Close()
+			defer writer.Close()
+			p := w.Command("--mode", mode, "go")
+			p.Cmd.Stdout = writer
+			p.Start()
+			_, err = io.CopyN(io.Discard, reader, 64<<10)
+			w.Must(err)
+			p.Signal(syscall.SIGTERM)
+			p.Expect(143)
+		})
+	}
+}
+
+func TestASignalEndsTheWaitForAnAttachedPipe(t *testing.T) {
+	w := world(t)
+	w.Must(syscall.Mkfifo(w.Path("slow"), 0o600))
+	p := w.Command("-p", "@slow", "go").Start()
+	writer, err := os.OpenFile(w.Path("slow"), os.O_WRONLY, 0) // returns once primed has opened it
+	w.Must(err)
+	defer writer.Close()
+	p.Signal(syscall.SIGINT)
+	p.Expect(130)
+}
+
+func TestAPromptLosesItsCRLFOnlyIfEveryLineHasIt(t *testing.T) {
+	w := world(t)
+	w.Model.Script(say("ok"))
+	for piped, want := range map[string]string{"one\r\ntwo\r\nend": "one\ntwo\nend", "-old\r\n+old\nend": "-old\r\n+old\nend"} {
+		stdout, _ := w.Pipe(strings.NewReader(piped), 0, "--mode", "json")
+		equal(t, gjson.Get(stdout, `..#(type=="message").message.content.0.text`).Str, want)
+	}
+}
+
+func TestABinaryFileCannotBeAttached(t *testing.T) {
+	w := world(t)
+	w.Write("report.zip", "PK\x03\x04\x00\x00")
+	_, stderr := w.Run(2, "-p", "@report.zip", "go")
+	contains(t, stderr, "report.zip: it is binary")
+}

@@ -107,7 +107,7 @@ func (f *sessionFlags) newLog(daemon bool) zerolog.Logger {
 	}).Level(level)
 }
 
-// printable keeps what an extension logs from driving the terminal.
+// printable keeps what an extension logs, or a model says, from driving the terminal.
 type printable struct{ io.Writer }
 
 func (w printable) Write(text []byte) (int, error) {

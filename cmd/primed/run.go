@@ -79,6 +79,9 @@ func (f *runFlags) runPrint(at place, defaults schema.Defaults, args []string, d
 		return err
 	}
 	job := print.Job{Session: choice, JSON: f.mode == "json", Stdout: os.Stdout, Warn: warn, Remote: f.connect}
+	if !isRedirected(os.Stdout) {
+		job.Stdout = printable{os.Stdout}
+	}
 	for i, arg := range args {
 		if path, ok := strings.CutPrefix(arg, "@"); ok && path != "" && (dash < 0 || i < dash) {
 			job.Input.Files = append(job.Input.Files, at.env.Abs("", path))

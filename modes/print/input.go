@@ -1,6 +1,7 @@
 package print
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -54,6 +55,10 @@ func (in *Input) add(name string, r io.Reader) (string, error) {
 	if err != nil {
 		return "", schema.Invalid.Errorf("read %s: %w", name, err)
 	}
+	// Mixed line ends are kept, since in a diff they may be the very change.
+	if crlf := []byte("\r\n"); bytes.Count(text, crlf) == bytes.Count(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, crlf, []byte("\n"))
+	}
 	return string(text), nil
 }
 
@@ -68,32 +73,40 @@ func (in *Input) readFiles() error {
 		if err != nil {
 			return err
 		}
+		if strings.Contains(text, "\x00") {
+			return schema.Invalid.Errorf("attach @%s: it is binary; give text, or a PNG, JPEG, GIF or WebP image", path)
+		}
 		in.texts = append(in.texts, fmt.Sprintf("<file name=%q>\n%s\n</file>", path, strings.TrimSuffix(text, "\n")))
 	}
 	return nil
 }
 
-func (in *Input) readStdin(ctx context.Context, warn func(string)) (text string, err error) {
+func (in *Input) readStdin(ctx context.Context, warn func(string)) (string, error) {
 	if in.Stdin == nil {
 		return "", nil
 	}
-	type result struct {
-		text string
-		err  error
-	}
-	read := make(chan result, 1)
-	go func() { // a read of stdin cannot be cancelled, so this ends with the process
-		text, err := in.add("stdin", in.Stdin)
-		read <- result{text, err}
-	}()
 	defer time.AfterFunc(silentPipe, func() {
 		warn("waiting for stdin to end; if nothing is being piped in, give --no-stdin")
 	}).Stop()
+	var text string
+	if err := unlessStopped(ctx, func() (err error) {
+		text, err = in.add("stdin", in.Stdin)
+		return err
+	}); err != nil {
+		return "", err
+	}
+	return text, nil
+}
+
+// unlessStopped waits for read or for ctx. A read of a pipe cannot be cancelled, so it may end only with the process.
+func unlessStopped(ctx context.Context, read func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- read() }()
 	select {
-	case r := <-read:
-		return r.text, r.err
+	case err := <-done:
+		return err
 	case <-ctx.Done():
-		return "", context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 }
 

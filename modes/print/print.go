@@ -5,11 +5,14 @@
 package print
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"primed/client"
 	"primed/schema"
@@ -36,6 +39,9 @@ const (
 	ExitNothingRan = 2
 )
 
+// stalledReader is how long a job that has been told to stop waits for stdout to be read.
+const stalledReader = 3 * time.Second
+
 // A Failure is an error with the exit code that it calls for.
 type Failure struct {
 	Code int
@@ -50,19 +56,45 @@ func (f *Failure) Unwrap() error { return f.Err }
 func Run(ctx context.Context, job Job) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	stdout := &output{Writer: job.Stdout}
+	job.Stdout = stdout
 	events := &events{job: &job, broken: stop}
 	c := client.New(job.Transport, events.handle)
 	defer c.Close()
 
-	err := run(ctx, c, &job, events)
-	if ctx.Err() != nil {
+	done := make(chan error, 1)
+	go func() { done <- run(ctx, c, &job, events) }() // if it is stuck in a write, it ends with the process
+	select {
+	case err := <-done:
+		return cmp.Or(context.Cause(ctx), err)
+	case <-ctx.Done():
+	}
+	for giveUp := time.NewTicker(stalledReader); ; {
+		select {
+		case <-done:
+		case <-giveUp.C:
+			if !stdout.writing.Load() {
+				continue
+			}
+		}
 		return context.Cause(ctx)
 	}
-	return err
+}
+
+// An output is stdout, and knows whether a write to it is waiting.
+type output struct {
+	io.Writer
+	writing atomic.Bool
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.writing.Store(true)
+	defer o.writing.Store(false)
+	return o.Writer.Write(data)
 }
 
 func run(ctx context.Context, c *client.Client, job *Job, events *events) error {
-	if err := job.Input.readFiles(); err != nil {
+	if err := unlessStopped(ctx, job.Input.readFiles); err != nil {
 		return refused(err)
 	}
 	// The session comes before stdin, so that a bad setting is not hidden behind a silent pipe.
