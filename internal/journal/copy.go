@@ -2,9 +2,11 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,25 +23,31 @@ type Copy struct {
 	records []record
 }
 
-// Fork copies a journal up to a seq.
+// Fork copies a journal up to a seq, or with a negative one all of it.
 func Fork(store Store, id string, through int64) (*Copy, error) {
 	view, err := store.View(id)
 	if err != nil {
 		return nil, err
 	}
 	defer view.Close()
-	c, err := readCopy(view, through)
+	c, err := readCopy(view)
 	if err != nil {
 		return nil, err
 	}
+	beyond := func(r record) bool { return through >= 0 && r.Seq > through }
+	var options record
 	for _, r := range c.records {
-		if r.Kind() == schema.EntryOptions {
-			c.Options = schema.SessionOptions{}
-			if err := schema.Unmarshal(r.Data, &c.Options); err != nil {
-				return nil, view.damage(r.line, err)
-			}
+		// What a session was started from comes before its first options.
+		if r.Kind() == schema.EntryOptions && (options.Entry == nil || !beyond(r)) {
+			options = r
 		}
 	}
+	if options.Entry != nil {
+		if err := schema.Unmarshal(options.Data, &c.Options); err != nil {
+			return nil, view.damage(options.line, err)
+		}
+	}
+	c.records = slices.DeleteFunc(c.records, beyond)
 	return c, nil
 }
 
@@ -52,19 +60,16 @@ func Import(path string) (*Copy, error) {
 	if err != nil {
 		return nil, schema.NotFound.Errorf("open session: %w", err)
 	}
-	c, err := readCopy(View{SectionReader: io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text))), Name: path}, -1)
+	c, err := readCopy(View{SectionReader: io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text))), Name: path})
 	if errors.Is(err, errNoHeader) {
 		return nil, schema.Invalid.Errorf("%s is not a session file: %w", path, errNoHeader)
 	}
 	return c, err
 }
 
-func readCopy(view View, through int64) (*Copy, error) {
+func readCopy(view View) (*Copy, error) {
 	c := &Copy{}
 	found, err := view.scan(0, func(r record) bool {
-		if through >= 0 && r.Seq > through {
-			return false
-		}
 		r.line.text = bytes.Clone(r.line.text)
 		c.records = append(c.records, r)
 		return true
@@ -101,8 +106,10 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 	for i, r := range c.records {
 		all[i] = r.Entry
 	}
-	onBranch := map[*schema.Entry]bool{}
-	for _, e := range Branch(all) {
+	branch := Branch(all)
+	keepTails(branch)
+	onBranch := make(map[*schema.Entry]bool, len(branch))
+	for _, e := range branch {
 		onBranch[e] = true
 	}
 	var kept []*schema.Entry
@@ -114,7 +121,7 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 				r.ParentID = ancestor
 			}
 		}
-		if strings.HasPrefix(r.Kind(), schema.OwnPrefix) {
+		if leftOut(r.Entry) {
 			standIn[r.ID] = r.ParentID
 			continue
 		}
@@ -130,6 +137,26 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 	return kept
 }
 
+func leftOut(e *schema.Entry) bool { return strings.HasPrefix(e.Kind(), schema.OwnPrefix) }
+
+// keepTails makes each compaction's kept tail begin at an entry that is copied.
+// When pi compacts a journal, it begins the tail at whatever precedes a message.
+func keepTails(branch []*schema.Entry) {
+	successor, next := map[string]string{}, ""
+	for _, e := range slices.Backward(branch) {
+		if leftOut(e) {
+			successor[e.ID] = next
+		} else {
+			next = e.ID
+		}
+	}
+	for _, e := range branch {
+		if e.FirstKeptEntryID != "" {
+			e.FirstKeptEntryID = cmp.Or(successor[e.FirstKeptEntryID], e.FirstKeptEntryID)
+		}
+	}
+}
+
 // rewrite appends a record's line with its present head, and every other member as it was.
 func rewrite(out []byte, r record) []byte {
 	head := schema.MustMarshal(struct {
@@ -140,9 +167,13 @@ func rewrite(out []byte, r record) []byte {
 	gjson.ParseBytes(r.line.text).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "type", "id", "parentId", "timestamp", "seq", "runId", "offBranch", "customType", "firstKeptEntryId", "promptSeq":
-		default:
-			out = append(append(append(append(out, ','), name.Raw...), ':'), value.Raw...)
+			return true
+		case "message":
+			if r.Message != nil && r.Message.Role == schema.RoleCustom && value.Get("role").Str == "hookMessage" {
+				value.Raw = string(schema.MustMarshal(r.Message)) // pi renames that role only under an older header
+			}
 		}
+		out = append(append(append(append(out, ','), name.Raw...), ':'), value.Raw...)
 		return true
 	})
 	return append(out, '}')
