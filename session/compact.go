@@ -21,6 +21,9 @@ func (s *Session) Compact(instructions string, accepted func()) (result schema.C
 		defer context.AfterFunc(s.m.pause, cancel)()
 		policy := compact.NewPolicy(runtime.Compaction(), model.Info())
 		result, err = s.compact(ctx, runtime, "", instructions, func(c *agent.Conversation) int { return policy.Cut(c.Items()) })
+		if err != nil && s.m.pause.Err() != nil {
+			return errShuttingDown()
+		}
 		return err
 	})
 	return result, err

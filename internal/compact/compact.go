@@ -24,6 +24,8 @@ var systemPrompt string
 type Policy struct {
 	window, reserve, keep int64
 	automatic             bool
+	// refused says that the context did not fit, so any gain is worth a summary.
+	refused bool
 }
 
 // NewPolicy fits the settings to a model: neither the reserve nor the kept tail takes over a quarter of its window.
@@ -46,15 +48,19 @@ func (p Policy) Due(tokens int64) bool {
 // Tightened returns the policy for a context that the provider refused. Its
 // real window may be far below the stated one, so the tail is fitted to what did not fit.
 func (p Policy) Tightened(items []agent.Item) Policy {
-	var refused int64
-	for _, item := range items {
-		refused += agent.EstimateTokens(item.Message)
-	}
-	p.keep = min(p.keep, refused/4)
+	p.keep, p.refused = min(p.keep, estimate(items)/4), true
 	return p
 }
 
-// Cut returns how many items a summary should replace, or zero if it would gain nothing.
+func estimate(items []agent.Item) (tokens int64) {
+	for _, item := range items {
+		tokens += agent.EstimateTokens(item.Message)
+	}
+	return tokens
+}
+
+// Cut returns how many items a summary should replace, or zero if it would gain next to nothing.
+// The last message stays whatever its size, as does the last round of calls.
 func (p Policy) Cut(items []agent.Item) int {
 	cut, tail := 0, int64(0)
 	for i := len(items) - 1; i >= 0; i-- {
@@ -66,7 +72,11 @@ func (p Policy) Cut(items []agent.Item) int {
 			cut = i
 		}
 	}
-	if cut == 1 && items[0].Seq == 0 { // only the last summary lies before it
+	older := items[:cut]
+	if cut > 0 && older[0].Seq == 0 { // the last summary, which would get no shorter
+		older = older[1:]
+	}
+	if len(older) == 0 || !p.refused && estimate(older) < estimate(items[cut:])/20 {
 		return 0
 	}
 	return cut
