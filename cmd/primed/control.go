@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"primed/client"
+	"primed/internal/config"
 	"primed/modes/attach"
 	"primed/modes/print"
+	"primed/rpc"
 	"primed/schema"
 )
 
@@ -55,8 +58,14 @@ func callParams(args []string) (params schema.JSON, err error) {
 	}
 	text := []byte(args[0])
 	if args[0] == "-" {
-		if text, err = io.ReadAll(io.LimitReader(os.Stdin, schema.MaxMessageBytes)); err != nil {
-			return nil, err
+		if text, err = io.ReadAll(io.LimitReader(os.Stdin, schema.MaxMessageBytes+1)); err == nil && len(text) > schema.MaxMessageBytes {
+			return nil, schema.Limit.Errorf("stdin is over the limit of %d MiB", schema.MaxMessageBytes>>20)
+		}
+		if err == nil {
+			text, err = config.DecodeText(text)
+		}
+		if err != nil {
+			return nil, schema.Invalid.Errorf("read stdin: %w", err)
 		}
 	}
 	if err := schema.Unmarshal(text, &params); err != nil {
@@ -69,6 +78,19 @@ func callParams(args []string) (params schema.JSON, err error) {
 	return params, nil
 }
 
+// status describes the daemon, without counting the client that asks.
+func status(ctx context.Context, c *client.Client) (schema.DaemonStatus, error) {
+	const patience = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	s, err := c.Status(ctx)
+	if ctx.Err() != nil {
+		return s, fmt.Errorf("the daemon has not answered for %s", patience)
+	}
+	s.Clients--
+	return s, err
+}
+
 func newStatus() *cobra.Command {
 	var f placeFlags
 	var asJSON bool
@@ -78,7 +100,7 @@ func newStatus() *cobra.Command {
 		Args:  takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
-				s, err := c.Status(ctx)
+				s, err := status(ctx, c)
 				if err != nil {
 					return err
 				}
@@ -90,7 +112,7 @@ func newStatus() *cobra.Command {
 					state = "draining"
 				}
 				_, err = fmt.Printf("state     %s since %s\nprocess   %d, version %s\nsocket    %s\nfolder    %s\nclients   %d\nsessions  %d running, %d idle\n",
-					state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients-1, s.Sessions.Running, s.Sessions.Idle)
+					state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients, s.Sessions.Running, s.Sessions.Idle)
 				return err
 			})
 		},
@@ -108,8 +130,15 @@ func newStop() *cobra.Command {
 		Args:  takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			err := withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
-				if err := c.Shutdown(ctx); err != nil {
+				s, err := status(ctx, c)
+				if err == nil {
+					err = c.Shutdown(ctx)
+				}
+				if err != nil && !errors.Is(err, rpc.ErrClosed) { // it may have been stopping already
 					return err
+				}
+				if s.Sessions.Running > 0 {
+					warn("waiting for running tools to finish")
 				}
 				<-c.Closed()
 				return nil

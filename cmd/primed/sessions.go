@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -91,81 +90,4 @@ func printSessions(all []schema.SessionInfo) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t$%.2f\t%s\t%s\n", s.SessionID, s.State, updated, s.Usage.Cost, cell(s.Cwd), cell(title))
 	}
 	return cmp.Or(table.Flush(), out.Flush())
-}
-
-func newPrune() *cobra.Command {
-	var f placeFlags
-	var olderThan string
-	var dryRun bool
-	cmd := &cobra.Command{
-		Use:     "prune --older-than AGE",
-		Short:   "Delete sessions that have not been used for a while, with their spill files",
-		Example: "  primed sessions prune --older-than 30d",
-		Args:    takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			age, err := parseAge(olderThan)
-			if err != nil {
-				return err
-			}
-			return withOwnProcess(&f, func(ctx context.Context, c *client.Client, _ place) error {
-				return prune(ctx, c, time.Now().Add(-age), dryRun)
-			})
-		},
-	}
-	f.registerAgentDir(cmd.Flags())
-	cmd.Flags().StringVar(&olderThan, "older-than", "", "the `age` since last use, such as 30d or 12h")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print what would be deleted")
-	return cmd
-}
-
-// parseAge reads a Go duration, or a number of days.
-func parseAge(text string) (time.Duration, error) {
-	age, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days float64
-		days, err = strconv.ParseFloat(number, 64)
-		if err == nil {
-			age, err = time.ParseDuration(fmt.Sprintf("%fh", days*24))
-		}
-	}
-	if err != nil || age < 0 {
-		return 0, schema.Invalid.Errorf("--older-than needs an age such as 30d or 12h, not %q", text)
-	}
-	return age, nil
-}
-
-// prune keeps a session that a process has open, and one whose age cannot be read.
-func prune(ctx context.Context, c *client.Client, before time.Time, dryRun bool) error {
-	verb, count := "deleted", 0
-	if dryRun {
-		verb = "would delete"
-	}
-	for info, err := range c.Sessions(ctx, schema.ListParams{Limit: new(10_000)}) {
-		if err != nil {
-			return err
-		}
-		if info.Error != "" {
-			warn(fmt.Sprintf("kept %s: %s", info.SessionID, info.Error))
-			continue
-		}
-		if updated, err := time.Parse(time.RFC3339, info.UpdatedAt); err != nil || updated.After(before) {
-			continue
-		}
-		if !dryRun {
-			err = c.Delete(ctx, info.SessionID)
-		}
-		switch schema.KindOf(err) {
-		case schema.InUse:
-			warn(fmt.Sprintf("kept %s: it is in use", info.SessionID))
-		case schema.NotFound:
-		default:
-			if err != nil {
-				return err
-			}
-			fmt.Println(verb, info.SessionID)
-			count++
-		}
-	}
-	_, err := fmt.Printf("%s %d in all\n", verb, count)
-	return err
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 
+	"primed/client"
 	"primed/rpc"
 	"primed/schema"
 )
@@ -43,11 +45,9 @@ func relayStdio(at place, defaults schema.Defaults) error {
 		return err
 	}
 	defer daemon.Close()
-	inputEnded, output := make(chan struct{}), make(chan error, 1)
+	output := make(chan error, 1)
 	go func() {
-		if rpc.Relay(daemon, os.Stdin, "initialize", schema.MustMarshal(schema.InitializeParams{Defaults: &defaults})) == nil {
-			close(inputEnded)
-		}
+		_ = rpc.Relay(daemon, os.Stdin, "initialize", schema.MustMarshal(schema.InitializeParams{Defaults: &defaults, CloseOnLeave: true}))
 		_ = daemon.CloseWrite()
 	}()
 	go func() {
@@ -59,10 +59,25 @@ func relayStdio(at place, defaults schema.Defaults) error {
 		return context.Cause(signals)
 	case err = <-output:
 	}
-	select {
-	case <-inputEnded:
-		return err
-	default:
-		return errors.Join(errors.New("the connection to the daemon ended"), err)
+	if err != nil && !errors.Is(err, syscall.ECONNRESET) {
+		return fmt.Errorf("write the output: %w", err)
 	}
+	return howDaemonLeft(at)
+}
+
+// howDaemonLeft returns an error if a connection ended because the daemon died. One
+// that is stopped answers what it has read and removes its socket; one that dies leaves it.
+func howDaemonLeft(at place) error {
+	err := useDaemon(at, func(ctx context.Context, c *client.Client, _ place) error {
+		_, err := status(ctx, c)
+		return err
+	})
+	if err == nil {
+		return nil
+	}
+	if _, err := os.Lstat(at.socket()); err == nil {
+		return errors.New("the daemon died, so requests may have gone unanswered; the next one resumes its runs")
+	}
+	warn("the daemon has stopped")
+	return nil
 }

@@ -59,6 +59,8 @@ func converse(ctx context.Context, c *client.Client, ref schema.SessionRef, stdi
 		case line == "":
 		case line == "/abort":
 			err = c.Abort(ctx, ref.SessionID, "")
+		case line == "/steer":
+			err = errors.New("/steer needs text after it")
 		case strings.HasPrefix(line, "/steer "):
 			_, err = c.Submit(ctx, schema.PromptParams{SessionRef: ref, Text: line[len("/steer "):], WhenBusy: schema.WhenBusySteer})
 		default:

@@ -120,6 +120,7 @@ func (v *view) handle(event schema.Event) {
 		v.line(fmt.Sprintf("  %s %s: %s", f.ToolName, map[bool]string{false: "returned", true: "failed"}[f.IsError], glimpse(f.Content.Text())))
 	case schema.EventRetry:
 		v.streamed = false
+		v.early.Reset()
 		v.line("! retrying: " + f.Cause)
 	case schema.EventCompaction:
 		v.line("- the older conversation was summarised")
@@ -129,7 +130,11 @@ func (v *view) handle(event schema.Event) {
 		v.line("! " + fault.Error())
 	case schema.EventRunEnd:
 		u := f.Usage
-		v.line(fmt.Sprintf("- %s, %d tokens, $%.4f %s", f.Status, u.Input+u.Output+u.CacheRead+u.CacheWrite, u.Cost, f.Error))
+		if f.Error != "" {
+			v.line("! " + f.Error)
+		}
+		v.streamed = false
+		v.line(fmt.Sprintf("- %s, %d tokens, $%.4f", f.Status, u.Input+u.Output+u.CacheRead+u.CacheWrite, u.Cost))
 	case schema.EventSessionClosed:
 		v.line("- the session was closed")
 		v.leave(nil)
@@ -140,6 +145,8 @@ func (v *view) message(f fields) {
 	var m schema.Message
 	_ = schema.Unmarshal(f.Message, &m)
 	switch {
+	case m.Display != nil && !*m.Display:
+		return
 	case m.Role != schema.RoleAssistant:
 		v.line("> " + m.Content.Text())
 		return
