@@ -1,8 +1,6 @@
 package journal
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,29 +19,49 @@ import (
 // An index orders journals by their last use, so that a page of a listing costs
 // the same however many there are. Each use appends a row, and it is read from the end.
 //
-// It is only a cache. Its first line records the folder's modification time, and
-// if anything else has added or removed a file, it is rebuilt.
+// It is only a cache. It is rebuilt if anything else has added or removed a
+// file in the folder, or if its size or a row is not as it was written.
 type index struct{ path, dir string }
 
-type indexHead struct{ folderTime, rebuiltSize int64 }
-
-const (
-	headFormat = "%020d %020d\n"
-	headSize   = 42
-)
-
-// A row says that a journal was used. Its folder is a [config.PathKey], or "-" before the first entry.
-type row struct {
-	time       int64
-	id, folder string
+// An indexHead is the index's first line.
+type indexHead struct {
+	// folderTime is the folder's modification time when the rows last covered it.
+	folderTime        int64
+	size, rebuiltSize int64
+	// latest is the last row's time. Times rise even if the clock does not, so a cursor can be one.
+	latest int64
 }
 
-func (r row) appendTo(out []byte) []byte {
-	return fmt.Appendf(out, "%d %s %s\n", r.time, r.id, r.folder)
+const headSize = 4 * 21
+
+func (h indexHead) encode() []byte {
+	return fmt.Appendf(nil, "%020d %020d %020d %020d\n", h.folderTime, h.size, h.rebuiltSize, h.latest)
+}
+
+// readHead gives a damaged index a head that matches no folder.
+func readHead(file *os.File, size int64) indexHead {
+	var h indexHead
+	text := make([]byte, headSize)
+	_, _ = file.ReadAt(text, 0)
+	if _, err := fmt.Sscanf(string(text), "%d %d %d %d\n", &h.folderTime, &h.size, &h.rebuiltSize, &h.latest); err != nil || h.size != size {
+		return indexHead{size: max(size, headSize)}
+	}
+	return h
+}
+
+// add appends a row and writes the head.
+func (h indexHead) add(file *os.File, id, folder string) error {
+	h.latest = max(time.Now().UnixNano(), h.latest+1)
+	n, err := file.WriteAt(row{h.latest, id, folder}.appendTo(nil), h.size)
+	if err == nil {
+		h.size += int64(n)
+		_, err = file.WriteAt(h.encode(), 0)
+	}
+	return err
 }
 
 // locked runs change on the index while no other process does.
-func (x index) locked(change func(file *os.File, head indexHead, size int64) error) error {
+func (x index) locked(change func(*os.File, indexHead) error) error {
 	lock, err := os.OpenFile(x.path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return err
@@ -62,13 +80,7 @@ func (x index) locked(change func(file *os.File, head indexHead, size int64) err
 	if err != nil {
 		return err
 	}
-	var head indexHead
-	text := make([]byte, headSize)
-	_, _ = file.ReadAt(text, 0)
-	if _, err := fmt.Sscanf(string(text), "%d %d\n", &head.folderTime, &head.rebuiltSize); err != nil {
-		head = indexHead{}
-	}
-	return change(file, head, max(info.Size(), headSize))
+	return change(file, readHead(file, info.Size()))
 }
 
 func (x index) folderTime() int64 {
@@ -82,19 +94,16 @@ func (x index) folderTime() int64 {
 // changeFolder runs change, which adds the journal with this id, or with no id removes one.
 func (x index) changeFolder(id string, change func()) {
 	ran := false
-	_ = x.locked(func(file *os.File, head indexHead, size int64) error {
+	_ = x.locked(func(file *os.File, head indexHead) error {
 		current := head.folderTime == x.folderTime()
 		change()
-		ran = true
-		if id != "" {
-			if _, err := file.WriteAt(row{time.Now().UnixNano(), id, "-"}.appendTo(nil), size); err != nil {
-				return err
-			}
-		}
-		if current {
+		if ran = true; current {
 			head.folderTime = x.folderTime()
 		}
-		_, err := file.WriteAt(fmt.Appendf(nil, headFormat, head.folderTime, head.rebuiltSize), 0)
+		if id != "" {
+			return head.add(file, id, noFolder)
+		}
+		_, err := file.WriteAt(head.encode(), 0)
 		return err
 	})
 	if !ran {
@@ -104,44 +113,15 @@ func (x index) changeFolder(id string, change func()) {
 
 func (x index) touch(id, cwd string) {
 	folder := config.PathKey(cwd)
-	_ = x.locked(func(file *os.File, head indexHead, size int64) error {
-		if _, err := file.WriteAt(row{time.Now().UnixNano(), id, folder}.appendTo(nil), size); err != nil {
+	_ = x.locked(func(file *os.File, head indexHead) error {
+		if err := head.add(file, id, folder); err != nil {
 			return os.Remove(x.path)
 		}
-		if size > 2*head.rebuiltSize+(32<<10) {
+		if head.size > 2*head.rebuiltSize+(32<<10) {
 			return x.rebuild(file)
 		}
 		return nil
 	})
-}
-
-// rowsBackwards yields an index's rows, the newest first, and skips what is not one.
-func rowsBackwards(file *os.File) iter.Seq[row] {
-	return func(yield func(row) bool) {
-		info, err := file.Stat()
-		if err != nil {
-			return
-		}
-		var rest []byte
-		for end := info.Size(); end > headSize; {
-			start := max(end-(32<<10), headSize)
-			chunk := make([]byte, end-start)
-			if _, err := file.ReadAt(chunk, start); err != nil {
-				return
-			}
-			chunk, end = append(chunk, rest...), start
-			if start > headSize {
-				rest, chunk, _ = bytes.Cut(chunk, []byte("\n"))
-			}
-			for _, text := range slices.Backward(strings.Split(string(chunk), "\n")) {
-				stamp, text, _ := strings.Cut(text, " ")
-				id, folder, whole := strings.Cut(text, " ")
-				if at, err := strconv.ParseInt(stamp, 10, 64); err == nil && whole && !yield(row{at, id, folder}) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // rebuild replaces the index with one that has a row for each journal in the folder.
@@ -155,7 +135,11 @@ func (x index) rebuild(old *os.File) error {
 	for _, r := range slices.Backward(rows) {
 		body = r.appendTo(body)
 	}
-	if err := os.WriteFile(x.path+".new", append(fmt.Appendf(nil, headFormat, folderTime, len(body)), body...), 0o600); err != nil {
+	head := indexHead{folderTime: folderTime, size: headSize + int64(len(body)), rebuiltSize: int64(len(body))}
+	if len(rows) > 0 {
+		head.latest = rows[0].time
+	}
+	if err := os.WriteFile(x.path+".new", append(head.encode(), body...), 0o600); err != nil {
 		return err
 	}
 	return os.Rename(x.path+".new", x.path)
@@ -173,8 +157,8 @@ func (x index) survey(old *os.File) ([]row, error) {
 		return nil, err
 	}
 	known := map[string]row{}
-	for r := range rowsBackwards(old) {
-		if _, ok := known[r.id]; !ok {
+	for r, whole := range rowsBackwards(old) {
+		if _, ok := known[r.id]; whole && !ok {
 			known[r.id] = r
 		}
 	}
@@ -186,7 +170,7 @@ func (x index) survey(old *os.File) ([]row, error) {
 		if !isJournal || schema.CheckSessionID(id) != nil {
 			continue
 		}
-		if !ok || r.folder == "-" {
+		if !ok || r.folder == noFolder {
 			info, err := os.Stat(files.Path(id))
 			if err != nil {
 				continue
@@ -203,40 +187,51 @@ func (x index) survey(old *os.File) ([]row, error) {
 	return rows, nil
 }
 
-// compare orders rows as a listing does.
-func (r row) compare(other row) int {
-	return cmp.Or(cmp.Compare(other.time, r.time), strings.Compare(r.id, other.id))
+// open returns the index for reading, rebuilt if it is out of date or the caller found it damaged.
+func (x index) open(damaged bool) (file *os.File, err error) {
+	err = x.locked(func(old *os.File, head indexHead) (err error) {
+		if damaged || head.folderTime != x.folderTime() {
+			if err := x.rebuild(old); err != nil {
+				return err
+			}
+		}
+		file, err = os.Open(x.path)
+		return err
+	})
+	return file, err
 }
 
-// rows yields the rows, the newest first, and a journal perhaps more than once.
+// rows yields the rows, the newest first, and a journal perhaps more than once. At damage it begins again.
 func (x index) rows() iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
-		var file *os.File
-		err := x.locked(func(old *os.File, head indexHead, _ int64) (err error) {
-			if head.folderTime != x.folderTime() {
-				if err := x.rebuild(old); err != nil {
-					return err
-				}
-			}
-			file, err = os.Open(x.path)
-			return err
-		})
-		rows := rowsBackwards(file)
-		if err == nil {
-			defer file.Close()
-		} else { // a full or read-only disk must still be listed
-			surveyed, err := x.survey(nil)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-				yield(row{}, schema.Storage.Errorf("list sessions: %w", err))
-			}
-			rows = slices.Values(surveyed)
+		if x.read(false, yield) || x.read(true, yield) {
+			return
 		}
-		for r := range rows {
+		surveyed, err := x.survey(nil) // a full or read-only disk must still be listed
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			yield(row{}, schema.Storage.Errorf("list sessions: %w", err))
+		}
+		for _, r := range surveyed {
 			if !yield(r, nil) {
 				return
 			}
 		}
 	}
+}
+
+// read yields the index's rows, and reports whether it could for as long as they were wanted.
+func (x index) read(damaged bool, yield func(row, error) bool) bool {
+	file, err := x.open(damaged)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	for r, whole := range rowsBackwards(file) {
+		if !whole || !yield(r, nil) {
+			return whole
+		}
+	}
+	return true
 }
 
 func (x index) recent(cwd, cursor string) iter.Seq2[Listed, error] {
