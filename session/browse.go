@@ -1,6 +1,7 @@
 package session
 
 import (
+	"iter"
 	"strings"
 
 	"primed/internal/config"
@@ -18,10 +19,7 @@ func (s *Session) awakeInfo() (info schema.SessionInfo, ok bool) {
 
 // Info describes a session. Like all in this file, it does not wake it.
 func (m *Manager) Info(id string) (schema.SessionInfo, error) {
-	m.mu.Lock()
-	s := m.sessions[id]
-	m.mu.Unlock()
-	if s != nil {
+	if s := m.find(id); s != nil {
 		if info, ok := s.awakeInfo(); ok {
 			return info, nil
 		}
@@ -65,11 +63,33 @@ func (m *Manager) List(cwd, cursor string, limit int) (schema.SessionList, error
 	return page, nil
 }
 
+// entries yields a session's entries past after, with those that still wait for room on the disk.
+func (m *Manager) entries(id string, after int64) iter.Seq2[*schema.Entry, error] {
+	return func(yield func(*schema.Entry, error) bool) {
+		var owed []*schema.Entry // taken first, as they may be written at any moment
+		if s := m.find(id); s != nil {
+			s.ifAwake(func() { owed = s.log.Owed() })
+		}
+		last := after
+		for e, err := range journal.Read(m.storeOf(id), id, after) {
+			if !yield(e, err) || err != nil {
+				return
+			}
+			last = e.Seq
+		}
+		for _, e := range owed {
+			if e.Seq > last && !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
 // History returns a page of the stored events past after.
 func (m *Manager) History(id string, after int64, limit int) (schema.History, error) {
 	var page schema.History
 	size := 0
-	for e, err := range journal.Read(m.storeOf(id), id, after) {
+	for e, err := range m.entries(id, after) {
 		if err != nil {
 			return page, err
 		}

@@ -128,7 +128,7 @@ func (s *Session) configure(options schema.SessionOptions, env config.Env, reaso
 		err = schema.Busy.Errorf("session %s is running, so its folder, trust and extensions cannot change; wait for it or abort it", s.id)
 	default:
 		s.dropRuntime()
-		runtime, err = s.m.Host.Assemble(s.m.pause, setup)
+		runtime, err = s.assemble(setup)
 	}
 	if err != nil {
 		return schema.SessionInfo{}, err

@@ -42,6 +42,8 @@ type run struct {
 	crashes int
 	// suspects are the calls that crashes have cut off since then.
 	suspects []string
+	// inFlight has the ids of the calls that the journal's latest writer began.
+	inFlight []string
 
 	// These belong to this process, not to the journal.
 	aborted bool
@@ -106,7 +108,9 @@ func (l *ledger) apply(e *schema.Entry) error {
 			r.applyMessage(e)
 		}
 	case schema.EntryModelChange:
-		l.lastModel = e.Provider + "/" + e.ModelID
+		if !e.OffBranch {
+			l.lastModel = e.Provider + "/" + e.ModelID
+		}
 	case schema.EntryOptions:
 		return with(e, func(options schema.SessionOptions) { l.options = options })
 	case schema.EntryPrompt:
@@ -123,8 +127,8 @@ func (l *ledger) apply(e *schema.Entry) error {
 		}
 	case schema.EntryOpen:
 		return with(e, func(opening schema.Opening) {
-			if opening.Recovered && len(l.queue) > 0 {
-				l.queue[0].applyCrash()
+			if len(l.queue) > 0 {
+				l.queue[0].applyOpening(opening)
 			}
 		})
 	case schema.EntryProcessStart:
@@ -154,6 +158,9 @@ func (l *ledger) applyCall(e *schema.Entry) error {
 		return with(e, func(begin schema.ToolBegin) {
 			call := l.callsOf(e.RunID).find(begin.ToolCallID)
 			call.Begun, call.ReplaySafe = true, begin.ReplaySafe
+			if r := l.run(e.RunID); r != nil {
+				r.inFlight = append(r.inFlight, call.ID)
+			}
 		})
 	case schema.EntryToolResult:
 		return with(e, func(c callRef) { l.direct.remove(c.ID) })
@@ -194,7 +201,7 @@ func (r *run) applyMessage(e *schema.Entry) {
 }
 
 func (r *run) applyReply(m *schema.Message) {
-	r.text, r.calls = m.Content.Text(), nil
+	r.text, r.calls, r.inFlight = m.Content.Text(), nil, nil
 	switch m.StopReason {
 	case schema.StopError:
 		r.failure = errors.New(m.ErrorMessage)
@@ -217,13 +224,14 @@ func (r *run) applyReply(m *schema.Message) {
 	r.answered, r.terminating = len(r.calls) == 0, true
 }
 
-func (r *run) applyCrash() {
-	r.crashes++
-	for i := range r.calls {
-		if r.calls[i].Begun {
-			r.calls[i].CutOffs++
+func (r *run) applyOpening(opening schema.Opening) {
+	if opening.Recovered {
+		r.crashes++
+		for _, id := range r.inFlight {
+			r.calls.find(id).CutOffs++
 		}
 	}
+	r.inFlight = nil
 }
 
 // settled reports whether the run needs nothing more from the model or its tools.

@@ -21,6 +21,14 @@ func (s *Session) open() error {
 	if s.m.pause.Err() != nil {
 		return errShuttingDown()
 	}
+	return s.openToEnd()
+}
+
+// openToEnd is open for a caller that only ends work, which a drain allows. During one, the caller must unload the session again.
+func (s *Session) openToEnd() error {
+	if s.m.drained.Load() {
+		return errShuttingDown()
+	}
 	log, entries, err := journal.Open(s.m.storeOf(s.id), s.id, "")
 	if err != nil {
 		return err
@@ -59,7 +67,7 @@ func (s *Session) equip() error {
 	setup := s.setup(s.options)
 	setup.Waking = true
 	s.mu.Unlock()
-	runtime, err := s.m.Host.Assemble(s.m.pause, setup)
+	runtime, err := s.assemble(setup)
 	if err != nil {
 		return err
 	}
@@ -68,6 +76,21 @@ func (s *Session) equip() error {
 	s.runtime = runtime
 	s.advance()
 	return nil
+}
+
+// assemble makes a runtime. If runs are waiting, the journal first says that it
+// is open, so that an extension which kills the process as it loads counts as their crash.
+func (s *Session) assemble(setup Setup) (Runtime, error) {
+	err := s.locked(func() error {
+		if len(s.queue) == 0 {
+			return nil
+		}
+		return s.log.Begin()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.m.Host.Assemble(s.m.pause, setup)
 }
 
 // resume opens the session, and equips it only if it has runs to go on with.
@@ -170,9 +193,8 @@ func (s *Session) sleep() {
 	defer s.Release()
 	err := s.alive(func() error {
 		s.mu.Lock()
-		idle := s.awake != nil && s.users == 1 && len(s.jobs) == 0
 		// Entries that wait for room on the disk would be lost.
-		idle = idle && (!s.log.Owes() || s.log.Commit() == nil)
+		idle := s.awake != nil && s.users == 1 && len(s.jobs) == 0 && len(s.log.Owed()) == 0
 		patient := time.Since(s.usedAt) < maxLinger
 		s.mu.Unlock()
 		if !idle || patient && s.runtime != nil && s.runtime.Lingering() {
@@ -206,7 +228,12 @@ func (s *Session) Release() {
 // Close aborts the session's work, ends what it started and detaches its
 // clients. A stored session can be used again; an ephemeral one is gone.
 func (s *Session) Close() error {
-	return s.alive(func() error { return s.close(s.ephemeral()) })
+	return s.alive(func() error {
+		if s.awake == nil {
+			_ = s.openToEnd() // its journal may hold runs; one that cannot be opened is not ours to end
+		}
+		return s.close(s.ephemeral())
+	})
 }
 
 // CloseUnused is [Session.Close] if the session has no work and no client.

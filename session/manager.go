@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -33,6 +34,8 @@ type Manager struct {
 	// pause ends when the process begins to shut down.
 	pause      context.Context
 	beginPause context.CancelFunc
+	// drained says that the shutdown is so far on that no journal may be opened.
+	drained atomic.Bool
 
 	mu sync.Mutex // taken after a session's, never before
 	// sessions has those that are awake, in use, watched, or that have a caller's environment.
@@ -61,6 +64,13 @@ func (m *Manager) Use(id string) *Session {
 			return s
 		}
 	}
+}
+
+// find returns a session that is already in memory, or nil.
+func (m *Manager) find(id string) *Session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sessions[id]
 }
 
 func (m *Manager) forget(s *Session) {
@@ -123,6 +133,10 @@ func (m *Manager) Drain(ctx context.Context) error {
 		unloading.Go(func() { errs[i] = s.drain(ctx) })
 	}
 	unloading.Wait()
+	m.drained.Store(true)
+	for _, s := range m.all() {
+		_ = s.alive(func() error { return nil }) // an abort may have it open
+	}
 	for listed := range m.memory.Recent("", "") {
 		m.Host.Discard(listed.ID, true)
 	}

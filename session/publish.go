@@ -92,11 +92,7 @@ func (s *Session) publish(e *schema.Entry) {
 	}
 	s.published = e.Seq
 	if len(s.watchers) > 0 {
-		p := &parcel{name: name, event: e.Event(s.id)}
-		if !s.log.Owes() {
-			p.after, p.through = e.Seq-1, e.Seq
-		}
-		s.broadcast(p)
+		s.broadcast(&parcel{name: name, event: e.Event(s.id), after: e.Seq - 1, through: e.Seq})
 	}
 }
 

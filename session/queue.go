@@ -144,9 +144,14 @@ func (s *Session) Find(runID string) (ref Run, err error) {
 
 // Abort ends one run, or with no id all of the session's work. The function that it returns waits until that has stopped.
 func (s *Session) Abort(runID string) (wait func(), err error) {
-	err = s.alive(func() error {
-		if err := s.open(); err != nil {
-			return err
+	err = s.alive(func() (err error) {
+		if s.awake == nil {
+			if err := s.openToEnd(); err != nil {
+				return err
+			}
+			if s.m.Draining() {
+				defer func() { err = cmp.Or(err, s.unload(false)) }()
+			}
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()

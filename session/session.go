@@ -16,6 +16,9 @@ import (
 	"primed/schema"
 )
 
+// repayEvery is how often entries that found no room on the disk are tried again.
+const repayEvery = 500 * time.Millisecond
+
 // A Session is a handle on one session, awake or not. It comes from [Manager.Use].
 type Session struct {
 	id string
@@ -119,8 +122,22 @@ func (s *Session) keep(entries ...*schema.Entry) error {
 }
 
 func (s *Session) owe(entries ...*schema.Entry) {
+	if len(s.log.Owed()) == 0 {
+		s.repayLater()
+	}
 	s.log.Keep(entries...)
 	_ = s.announce(entries, nil)
+}
+
+// repayLater keeps trying to write what is owed, as a crash would lose it and resume a run that was reported as ended.
+func (s *Session) repayLater() {
+	time.AfterFunc(repayEvery, func() {
+		s.ifAwake(func() {
+			if len(s.log.Owed()) > 0 && s.log.Commit() != nil {
+				s.repayLater()
+			}
+		})
+	})
 }
 
 func (s *Session) announce(entries []*schema.Entry, err error) error {

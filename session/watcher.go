@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"primed/internal/journal"
 	"primed/schema"
 )
 
@@ -176,7 +175,7 @@ func (w *Watcher) deliver(p *parcel) error {
 
 func (w *Watcher) catchUp(after, through int64) error {
 	s := w.session
-	for e, err := range journal.Read(s.m.storeOf(s.id), s.id, after) {
+	for e, err := range s.m.entries(s.id, after) {
 		if schema.KindOf(err) == schema.NotFound { // it was deleted, which is queued too
 			return nil
 		}

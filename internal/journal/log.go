@@ -24,7 +24,7 @@ type Log struct {
 	leaf   *string
 	// held has been numbered but not written. It goes out ahead of the next entry.
 	held []byte
-	owes bool // held has entries that were given to Keep
+	owed []*schema.Entry // those of held that were given to Keep
 	// exists says that the medium has a header, and begun that it has this writer's opening entry.
 	exists, begun bool
 }
@@ -116,17 +116,25 @@ func (l *Log) Append(entries ...*schema.Entry) error { return l.append(entries, 
 // Commit is [Log.Append], and also makes all that has been written survive a power cut.
 func (l *Log) Commit(entries ...*schema.Entry) error { return l.append(entries, true) }
 
+// Begin writes the opening entry now rather than with the first other one. From then on, a stop without [Log.Close] is seen as a crash.
+func (l *Log) Begin() error {
+	if l.begun {
+		return nil
+	}
+	return l.Commit()
+}
+
 // Keep takes entries that could not be written but tell of something that has
 // happened. It numbers them, and writes them ahead of the next that can be.
 func (l *Log) Keep(entries ...*schema.Entry) {
-	l.held, l.owes = l.encode(l.held, entries), true
+	l.held, l.owed = l.encode(l.held, entries), append(l.owed, entries...)
 	for _, e := range entries {
 		l.advance(e)
 	}
 }
 
-// Owes reports whether entries given to [Log.Keep] are still unwritten.
-func (l *Log) Owes() bool { return l.owes }
+// Owed returns the entries given to [Log.Keep] that are still unwritten. The slice is never changed.
+func (l *Log) Owed() []*schema.Entry { return slices.Clip(l.owed) }
 
 func (l *Log) append(entries []*schema.Entry, sync bool) error {
 	if !l.begun {
@@ -146,7 +154,7 @@ func (l *Log) write(entries []*schema.Entry, sync bool) error {
 	if err := l.medium.Append(l.encode(slices.Clip(l.held), entries), sync); err != nil {
 		return l.fault(err)
 	}
-	l.held, l.owes, l.exists, l.begun = nil, false, true, true
+	l.held, l.owed, l.exists, l.begun = nil, nil, true, true
 	used := false
 	for _, e := range entries {
 		l.advance(e)
@@ -181,8 +189,8 @@ func (l *Log) Close(unfinished bool) error {
 	if !l.exists {
 		return l.medium.Remove()
 	}
-	if l.begun || l.owes {
-		if err := l.append([]*schema.Entry{schema.OwnEntry(schema.EntryClose, "", l.Info())}, l.owes); err != nil {
+	if owes := len(l.owed) > 0; l.begun || owes {
+		if err := l.append([]*schema.Entry{schema.OwnEntry(schema.EntryClose, "", l.Info())}, owes); err != nil {
 			return err
 		}
 	}
