@@ -1,0 +1,295 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"primed/internal/model/modeltest"
+	"primed/internal/primedtest"
+	"primed/schema"
+)
+
+var (
+	campaignKills = flag.Int("kills", 50, "how often the kill campaign kills the daemon")
+	campaignSeed  = flag.Uint64("seed", 1, "the seed of the kill campaign's prompts, calls and moments")
+)
+
+const (
+	campaignSessions = 8
+	// After killsPerShift kills new sessions take over, and the daemon must finish the old ones' runs with no client.
+	killsPerShift = 10
+)
+
+// A campaign kills a daemon again and again while its sessions run tools. Each call
+// has a tag that no other has, and appends it to the file "effects" whenever it runs.
+type campaign struct {
+	*primedtest.World
+	random         *rand.Rand
+	users          []*campaignUser
+	requests, tags atomic.Int64
+	// asked has the prompts that reached the model.
+	asked sync.Map
+}
+
+// A campaignUser prompts one session, and remembers what it was told.
+type campaignUser struct {
+	id      string
+	random  *rand.Rand
+	created bool
+	sent    int
+	// unanswered was sent, and may or may not have been stored.
+	unanswered P
+	// accepted maps each acknowledged prompt to its run.
+	accepted map[string]string
+	// seen has the stored events that came over all its connections.
+	seen []gjson.Result
+}
+
+func TestKillCampaign(t *testing.T) {
+	c := &campaign{World: world(t), random: rand.New(rand.NewPCG(*campaignSeed, 0))}
+	const effect = `await sleep(args.ms); fs.appendFileSync("effects", args.tag + "\n"); await sleep(args.ms); return args.tag;`
+	c.Install("unsafe.ts", tool("unsafe", effect))
+	c.Install("alone.ts", tool("alone", effect, `executionMode: "sequential"`))
+	c.Install("safe.ts", tool("safe", effect, replaySafe))
+	c.Model.Forget()
+	c.Model.Answer(c.answer)
+	for kill := range *campaignKills {
+		if kill%killsPerShift == 0 {
+			c.addUsers()
+		}
+		c.killOnce(c.users[len(c.users)-campaignSessions:])
+	}
+
+	c.Serve()
+	client := c.Connect()
+	c.Eventually("every run to end with no client asking", func() bool {
+		return !slices.ContainsFunc(c.users, func(u *campaignUser) bool {
+			journal := c.Read(c.Journal(u.id))
+			return strings.Count(journal, schema.EntryRunEnd) < u.runs()
+		})
+	})
+	c.verify(t, client)
+}
+
+func (c *campaign) addUsers() {
+	for range campaignSessions {
+		c.users = append(c.users, &campaignUser{
+			id: fmt.Sprint("s", len(c.users)), random: rand.New(rand.NewPCG(c.random.Uint64(), 0)), accepted: map[string]string{},
+		})
+	}
+}
+
+// answer makes up to three rounds of calls for a prompt, chosen by the seed.
+func (c *campaign) answer(r *modeltest.Request) Reply {
+	defer c.requests.Add(1)
+	prompt, round := "", 0
+	for _, m := range r.Messages {
+		switch m.Role {
+		case "user":
+			prompt, round = m.Text, 0
+			c.asked.Store(m.Text, true)
+		case "assistant":
+			round++
+		}
+	}
+	random := rand.New(rand.NewPCG(*campaignSeed, uint64(crc32.ChecksumIEEE(fmt.Append(nil, prompt, round)))))
+	if round > random.IntN(3) {
+		return say("finished " + prompt)
+	}
+	var reply Reply
+	for range 1 + random.IntN(3) {
+		name := []string{"unsafe", "unsafe", "alone", "safe", "safe", "bash"}[random.IntN(6)]
+		arguments := P{"tag": fmt.Sprint(name, c.tags.Add(1)), "ms": random.IntN(8)}
+		if name == "bash" {
+			arguments["command"] = fmt.Sprintf("echo %s >> effects; sleep 0.00%d", arguments["tag"], arguments["ms"])
+		}
+		reply.Calls = append(reply.Calls, Call{Name: name, Arguments: arguments})
+	}
+	return reply
+}
+
+// killOnce starts a daemon and kills it: one time in three while it recovers, and otherwise in the thick of new work.
+func (c *campaign) killOnce(users []*campaignUser) {
+	recovering, requests := c.random.IntN(3) == 0, c.requests.Load()+1+c.random.Int64N(40)
+	delay := time.Duration(c.random.Int64N(int64(15 * time.Millisecond)))
+	daemon := c.Serve("--idle", "20ms")
+	var working sync.WaitGroup
+	if !recovering {
+		for _, u := range users {
+			client := c.Connect()
+			working.Go(func() {
+				// Only the kill may end a user's work, and that error has no kind.
+				if err := u.work(c.T.Context(), client); schema.KindOf(err) != "" {
+					c.T.Errorf("session %s: %v", u.id, err)
+				}
+				<-client.Closed()
+				u.seen = append(u.seen, client.Events("run_start", "message", "tool_call", "tool_result", "run_end")...)
+			})
+		}
+		c.Eventually("work", func() bool { return c.requests.Load() >= requests })
+	}
+	time.Sleep(delay) // the moment is the point
+	daemon.Kill()
+	working.Wait()
+	if c.T.Failed() {
+		c.T.FailNow()
+	}
+}
+
+// work picks up where the last connection ended, and then sends prompts until this one does.
+func (u *campaignUser) work(ctx context.Context, client *primedtest.Client) error {
+	if !u.created {
+		model := []string{"chat/m", "messages/m"}[u.random.IntN(2)]
+		if err := client.Call(ctx, "session.create", P{"id": u.id, "model": model}, nil); err != nil {
+			return err
+		}
+		u.created = true
+	}
+	after := int64(0)
+	if len(u.seen) > 0 {
+		after = u.seen[len(u.seen)-1].Get("seq").Int()
+	}
+	var now schema.Attachment
+	if err := client.Call(ctx, "session.attach", P{"sessionId": u.id, "after": after}, &now); err != nil {
+		return err
+	}
+	for backlog := len(now.Queued); ; backlog++ {
+		if backlog >= 3 {
+			if _, err := client.Wait(ctx, u.id, ""); err != nil {
+				return err
+			}
+			backlog = 0
+		}
+		if err := u.prompt(ctx, client); err != nil {
+			return err
+		}
+	}
+}
+
+func (u *campaignUser) prompt(ctx context.Context, client *primedtest.Client) error {
+	if u.unanswered == nil {
+		u.sent++
+		text := fmt.Sprintf("(%s job %d)", u.id, u.sent)
+		u.unanswered = P{"sessionId": u.id, "text": text, "requestId": text, "wait": false, "whenBusy": []string{"queue", "queue", "steer"}[u.random.IntN(3)]}
+	}
+	var run schema.RunRef
+	if err := client.Call(ctx, "session.prompt", u.unanswered, &run); err != nil {
+		return err
+	}
+	u.accepted[u.unanswered["text"].(string)], u.unanswered = run.RunID, nil
+	return nil
+}
+
+func (u *campaignUser) runs() int {
+	runs := map[string]bool{}
+	for _, run := range u.accepted {
+		runs[run] = true
+	}
+	return len(runs)
+}
+
+// A campaignTally counts what the campaign got to see.
+type campaignTally struct{ prompts, runs, givenUp, calls, interrupted, rerun int }
+
+func (c *campaign) verify(t *testing.T, client *primedtest.Client) {
+	var tally campaignTally
+	var all []gjson.Result
+	for _, u := range c.users {
+		if u.created {
+			_, _ = client.Wait(c.Context(), u.id, "") // for a prompt that was stored but never acknowledged
+			events := storedEvents(client, u.id)
+			for i, seen := range u.seen {
+				if i >= len(events) || !reflect.DeepEqual(seen.Value(), events[i].Value()) {
+					t.Fatalf("event %d is not in the history as it was announced: %s", i, seen.Raw)
+				}
+			}
+			c.verifyRuns(t, u, events, &tally)
+			all = append(all, events...)
+		}
+	}
+	c.verifyCalls(t, all, &tally)
+	t.Logf("seed %d, %d kills, %d sessions, %d requests: %+v", *campaignSeed, *campaignKills, len(c.users), c.requests.Load(), tally)
+	if *campaignKills >= 50 && (tally.interrupted == 0 || tally.rerun == 0) {
+		t.Error("the kills never fell inside both kinds of call")
+	}
+}
+
+func (c *campaign) verifyRuns(t *testing.T, u *campaignUser, events []gjson.Result, tally *campaignTally) {
+	prompts, ends := map[string][]string{}, map[string][]gjson.Result{}
+	for _, e := range events {
+		run := e.Get("runId").Str
+		if len(ends[run]) > 0 {
+			t.Errorf("after its run's end: %s", e.Raw)
+		}
+		if e.Get("type").Str == "run_end" {
+			ends[run] = append(ends[run], e)
+		} else if ends[run] = nil; e.Get("message.role").Str == "user" {
+			text := e.Get("message.content.0.text").Str
+			prompts[text] = append(prompts[text], run)
+		}
+	}
+	givenUp := map[string]bool{}
+	for run, end := range ends {
+		tally.runs++
+		switch {
+		case len(end) != 1:
+			t.Errorf("session %s: run %s ended %d times", u.id, run, len(end))
+		case strings.Contains(end[0].Get("error").Str, "5 times in a row"):
+			givenUp[run] = true
+			tally.givenUp++
+		case end[0].Get("status").Str != "done":
+			t.Errorf("a run failed: %s", end[0].Raw)
+		}
+	}
+	for text, run := range u.accepted {
+		tally.prompts++
+		if _, asked := c.asked.Load(text); !slices.Equal(prompts[text], []string{run}) || !asked && !givenUp[run] {
+			t.Errorf("%s was acknowledged for %s, but is in the runs %v, and reached the model: %v", text, run, prompts[text], asked)
+		}
+	}
+}
+
+func (c *campaign) verifyCalls(t *testing.T, events []gjson.Result, tally *campaignTally) {
+	effects, results := map[string]int{}, map[string][]gjson.Result{}
+	for tag := range strings.FieldsSeq(c.Read("effects")) {
+		effects[tag]++
+	}
+	for _, result := range eventsOfType(events, "tool_result") {
+		id := result.Get("toolCallId").Str
+		results[id] = append(results[id], result)
+	}
+	for _, announced := range eventsOfType(events, "tool_call") {
+		tag, answers := announced.Get("arguments.tag").Str, results[announced.Get("toolCallId").Str]
+		ran, most := effects[tag], 1
+		if announced.Get("toolName").Str == "safe" {
+			most = 3
+		}
+		delete(effects, tag)
+		tally.calls++
+		switch {
+		case ran > most || len(answers) != 1:
+			t.Errorf("%s ran %d times and has %d results", tag, ran, len(answers))
+		case strings.Contains(answers[0].Raw, "interrupted"):
+			tally.interrupted++
+		case answers[0].Get("isError").Bool() != (ran == 0), ran == 0 && !strings.Contains(answers[0].Raw, "was not run"):
+			t.Errorf("%s ran %d times, but its result is %s", tag, ran, answers[0].Raw)
+		case ran > 1:
+			tally.rerun++
+		}
+	}
+	if len(effects) > 0 {
+		t.Errorf("calls ran that no journal has: %v", effects)
+	}
+}
