@@ -72,7 +72,7 @@ func TestKillCampaign(t *testing.T) {
 		c.killOnce(c.users[len(c.users)-campaignSessions:])
 	}
 
-	c.Serve()
+	awaitListening(c.World, c.Serve())
 	client := c.Connect()
 	c.Eventually("every run to end with no client asking", func() bool {
 		return !slices.ContainsFunc(c.users, func(u *campaignUser) bool {
@@ -125,6 +125,7 @@ func (c *campaign) killOnce(users []*campaignUser) {
 	recovering, requests := c.random.IntN(3) == 0, c.requests.Load()+1+c.random.Int64N(40)
 	delay := time.Duration(c.random.Int64N(int64(15 * time.Millisecond)))
 	daemon := c.Serve("--idle", "20ms")
+	awaitListening(c.World, daemon)
 	var working sync.WaitGroup
 	if !recovering {
 		for _, u := range users {

@@ -13,6 +13,7 @@ import (
 
 	"primed/internal/model/modeltest"
 	"primed/internal/primedtest"
+	"primed/rpc"
 	"primed/schema"
 )
 
@@ -408,4 +409,23 @@ func TestADaemonLeavesTheRunsOfAnotherSocketAlone(t *testing.T) {
 	w.Socket = own
 	w.Serve()
 	awaitRequests(w, 2)
+}
+
+func TestADaemonWaitsForWhatAKilledOneLeftToLetGoOfTheSocket(t *testing.T) {
+	w := world(t)
+	remains, err := rpc.Listen(w.Socket)
+	w.Must(err)
+	daemon := w.Command("serve", "--socket", w.Socket).Start()
+	go func() { <-daemon.Exited; remains.Close() }() // so that Accept ends if it gives up at once
+	asking, err := remains.Accept()
+	w.Must(err)
+	w.Must(errors.Join(remains.Close(), asking.Close()))
+	awaitListening(w, daemon)
+	equal(t, w.Connect().Do("daemon.status", nil).Get("pid").Int(), int64(daemon.Cmd.Process.Pid))
+}
+
+// awaitListening returns once the socket is this daemon's own, and not the remains of the last.
+func awaitListening(w *primedtest.World, daemon *primedtest.Process) {
+	w.T.Helper()
+	w.Eventually("the daemon to listen", func() bool { return strings.Contains(daemon.Stderr.String(), `"listening"`) })
 }

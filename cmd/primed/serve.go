@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"primed/client"
 	"primed/rpc"
 	"primed/schema"
 )
@@ -44,7 +45,7 @@ func serve(f *sessionFlags, idle, drain time.Duration) error {
 	patient, hurry := context.WithCancel(context.Background())
 	defer hurry()
 	signals := untilSignal(func(signalled) { hurry() })
-	listener, err := rpc.Listen(at.socket())
+	listener, err := listen(at.socket())
 	if err != nil {
 		return schema.Invalid.Errorf("%w", err)
 	}
@@ -72,6 +73,28 @@ func serve(f *sessionFlags, idle, drain time.Duration) error {
 	p.hangUp()
 	p.log.Info().Msg("stopped")
 	return nil
+}
+
+// listen claims the socket, waiting a moment for a holder that does not answer. A command
+// that a daemon was starting when it was killed keeps its descriptors until that has begun.
+func listen(socket string) (*rpc.Listener, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	answers := func() bool {
+		c, err := client.Dial(socket, nil)
+		if err == nil {
+			defer c.Close()
+			_, err = c.Status(ctx)
+		}
+		return err == nil
+	}
+	for {
+		listener, err := rpc.Listen(socket)
+		if schema.KindOf(err) != schema.InUse || ctx.Err() != nil || answers() {
+			return listener, err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 func (p *process) accept(listener *rpc.Listener) {
