@@ -100,12 +100,13 @@ func (c *Copy) link() {
 	}
 }
 
-// Adopt starts a new journal with a copy, and returns its entries. They are written with the next entry.
+// Adopt starts a new journal with a copy, which it uses up, and returns its entries. They are written with the next entry.
 func (l *Log) Adopt(c *Copy) []*schema.Entry {
-	all := make([]*schema.Entry, len(c.records))
+	all, size := make([]*schema.Entry, len(c.records)), 0
 	for i, r := range c.records {
-		all[i] = r.Entry
+		all[i], size = r.Entry, size+len(r.line.text)+len(`,"seq":1000000,"offBranch":true`)
 	}
+	l.held = slices.Grow(l.held, size)
 	branch := Branch(all)
 	keepTails(branch)
 	onBranch := make(map[*schema.Entry]bool, len(branch))
@@ -133,7 +134,7 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 		}
 		kept = append(kept, r.Entry)
 	}
-	l.leaf = leaf
+	l.leaf, c.records = leaf, nil
 	return kept
 }
 

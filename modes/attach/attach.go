@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"primed/client"
@@ -64,7 +65,7 @@ func converse(ctx context.Context, c *client.Client, ref schema.SessionRef, stdi
 		case strings.HasPrefix(line, "/steer "):
 			_, err = c.Submit(ctx, schema.PromptParams{SessionRef: ref, Text: line[len("/steer "):], WhenBusy: schema.WhenBusySteer})
 		default:
-			_, err = c.Submit(ctx, schema.PromptParams{SessionRef: ref, Text: line})
+			err = submit(ctx, c, schema.PromptParams{SessionRef: ref, Text: line}, v)
 		}
 		if err != nil {
 			v.say("! " + err.Error())
@@ -74,4 +75,17 @@ func converse(ctx context.Context, c *client.Client, ref schema.SessionRef, stdi
 		return err
 	}
 	return lines.Err()
+}
+
+// submit says so if the prompt has to wait, as nothing else would show that it was taken.
+func submit(ctx context.Context, c *client.Client, p schema.PromptParams, v *view) error {
+	runID, err := c.Submit(ctx, p)
+	if err != nil {
+		return err
+	}
+	info, err := c.Get(ctx, p.SessionID)
+	if slices.Contains(info.Queued, runID) {
+		v.say("- queued")
+	}
+	return err
 }
