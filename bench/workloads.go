@@ -37,8 +37,9 @@ func workloads() []workload {
 		{"concurrent", "N stored sessions at once, 10 extension calls each", 100, 7, aims{cpuPerTurn: 0.7}, drivers{primed: concurrentSessions}},
 		{"awake", "N awake sessions, each with its own extension state", 1000, 3, aims{memoryPerSession: 0.21}, drivers{primed: awakeSessions}},
 		{"wake", "prompt a sleeping session of N turns, until the model is asked", 20, 30, aims{wallTime: 5}, drivers{primed: wakeSession}},
+		{"reload", "save an extension, until the new code answers", 1, 20, aims{wallTime: 100}, drivers{primed: reloadExtension}},
+		// These come last, because making a file can be slow for minutes after so many were removed.
 		{"stored-few", "a daemon with N stored sessions", 100, 15, nil, drivers{primed: storedSessions}},
 		{"stored-many", "a daemon with N stored sessions (aim: close to stored-few)", 100_000, 5, nil, drivers{primed: storedSessions}},
-		{"reload", "save an extension, until the new code answers", 1, 20, aims{wallTime: 100}, drivers{primed: reloadExtension}},
 	}
 }
