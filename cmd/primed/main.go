@@ -16,6 +16,7 @@ import (
 )
 
 func main() {
+	postponeCollection()
 	os.Exit(exitCode(execute(os.Args[1:])))
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"runtime"
 	"sync"
 	"time"
 
@@ -42,6 +43,8 @@ func serve(f *sessionFlags, idle, drain time.Duration) error {
 	if err != nil {
 		return err
 	}
+	// The collector counts this as live, so it runs less often while the heap is small. Never touched, it is not resident.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	patient, hurry := context.WithCancel(context.Background())
 	defer hurry()
 	signals := untilSignal(func(signalled) { hurry() })

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
@@ -70,10 +71,17 @@ func (b *Build) Hollow() bool {
 	return false
 }
 
-// lacking lists the ES2022 features that goja does not have.
+// lacking lists the ES2022 features that goja does not have. It also names
+// inline-script, whose default goes by platform, so that every build has the same set.
 func lacking() map[string]bool {
-	return map[string]bool{"async-generator": false, "dynamic-import": false, "regexp-match-indices": false, "hashbang": false}
+	return map[string]bool{"async-generator": false, "dynamic-import": false, "regexp-match-indices": false, "hashbang": false, "inline-script": false}
 }
+
+// parseHelpers has esbuild parse its helpers, which it keeps for each set of
+// features. Builds that begin together would otherwise each do so, at 3 ms a time.
+var parseHelpers = sync.OnceFunc(func() {
+	api.Transform("", api.TransformOptions{Target: api.ES2022, Supported: lacking()})
+})
 
 // build bundles entry. It returns previous if that has the same sources, to save compiling them.
 func build(entry string, resolve Resolver, previous *Build) (*Build, map[string]input) {
@@ -104,6 +112,7 @@ func link(r *reader) (code string, sourceMap []byte, fault *schema.ExtensionErro
 		}
 		return "", nil, &schema.ExtensionError{File: r.entry, Message: err.Error()}
 	}
+	parseHelpers()
 	result := api.Build(api.BuildOptions{
 		Stdin:          &api.StdinOptions{Contents: `import * as entry from "` + entrySpecifier + `"; __primedEntry = entry.default;`},
 		Banner:         map[string]string{"js": "(async function (__primedImport, __primedRequire) { let __primedEntry, require = __primedRequire;"},

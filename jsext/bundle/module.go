@@ -16,6 +16,7 @@ import (
 // accessor for each getter, and same must return its argument. They replace
 // esbuild's helpers, whose loops make every runtime build its iterator prototypes.
 func Module(name string, source []byte) (*goja.Program, error) {
+	parseHelpers()
 	result := api.Transform(string(source), api.TransformOptions{
 		Sourcefile: name,
 		Loader:     api.LoaderTS,
