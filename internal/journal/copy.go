@@ -70,7 +70,7 @@ func Import(path string) (*Copy, error) {
 func readCopy(view View) (*Copy, error) {
 	c := &Copy{}
 	found, err := view.scan(0, func(r record) bool {
-		r.line.text = bytes.Clone(r.line.text)
+		r.text, r.line.text = string(r.line.text), nil
 		c.records = append(c.records, r)
 		return true
 	})
@@ -94,7 +94,7 @@ func (c *Copy) link() {
 	}
 	for _, r := range c.records {
 		// The index counts the header.
-		if at := gjson.GetBytes(r.line.text, "firstKeptEntryIndex").Int(); r.Type == schema.EntryCompaction && at > 0 && at <= int64(len(c.records)) {
+		if at := gjson.Get(r.text, "firstKeptEntryIndex").Int(); r.Type == schema.EntryCompaction && at > 0 && at <= int64(len(c.records)) {
 			r.FirstKeptEntryID = c.records[at-1].ID
 		}
 	}
@@ -113,6 +113,7 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 	for _, e := range branch {
 		onBranch[e] = true
 	}
+	l.held = slices.Grow(l.held, c.room())
 	var kept []*schema.Entry
 	var leaf *string
 	standIn := map[string]*string{} // for each entry left out, its nearest ancestor that is kept
@@ -136,6 +137,17 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 	}
 	l.leaf, c.records = leaf, nil
 	return kept
+}
+
+// room returns about how many bytes the copy's lines and the entries after them
+// take. Growing a buffer step by step to that size costs more than decoding them.
+func (c *Copy) room() int {
+	const headGrowth, nextEntries = 32, 16 << 10
+	size := nextEntries
+	for _, r := range c.records {
+		size += len(r.text) + headGrowth
+	}
+	return size
 }
 
 func leftOut(e *schema.Entry) bool { return strings.HasPrefix(e.Kind(), schema.OwnPrefix) }
@@ -165,7 +177,7 @@ func rewrite(out []byte, r record) []byte {
 		FirstKept string `json:"firstKeptEntryId,omitzero"`
 	}{r.EntryHead, r.FirstKeptEntryID})
 	out = append(out, head[:len(head)-1]...)
-	gjson.ParseBytes(r.line.text).ForEach(func(name, value gjson.Result) bool {
+	gjson.Parse(r.text).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "type", "id", "parentId", "timestamp", "seq", "runId", "offBranch", "customType", "firstKeptEntryId", "promptSeq":
 			return true

@@ -151,7 +151,7 @@ func (l *Log) write(entries []*schema.Entry, sync bool) error {
 			return l.fault(err)
 		}
 	}
-	if err := l.medium.Append(l.encode(slices.Clip(l.held), entries), sync); err != nil {
+	if err := l.medium.Append(l.encode(l.held, entries), sync); err != nil {
 		return l.fault(err)
 	}
 	l.held, l.owed, l.exists, l.begun = nil, nil, true, true

@@ -78,6 +78,8 @@ func decodeHeader(text []byte) (schema.Header, error) {
 type record struct {
 	*schema.Entry
 	line line
+	// text outlives the line's. Only a [Copy] sets it.
+	text string
 }
 
 // A scan is what reading a journal found besides its entries.
@@ -119,7 +121,7 @@ func (v View) scan(from int64, visit func(record) bool) (scan, error) {
 		}
 		seq = max(entry.Seq, seq+1)
 		entry.Seq = seq
-		if !visit(record{entry, l}) {
+		if !visit(record{Entry: entry, line: l}) {
 			break
 		}
 	}
