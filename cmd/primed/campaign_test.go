@@ -247,7 +247,7 @@ func (c *campaign) verifyRuns(t *testing.T, u *campaignUser, events []gjson.Resu
 		switch {
 		case len(end) != 1:
 			t.Errorf("session %s: run %s ended %d times", u.id, run, len(end))
-		case strings.Contains(end[0].Get("error").Str, "5 times in a row"):
+		case strings.Contains(end[0].Get("error").Str, "times in a row"):
 			givenUp[run] = true
 			tally.givenUp++
 		case end[0].Get("status").Str != "done":
