@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"primed/internal/agent"
 	"primed/internal/compact"
 	"primed/schema"
@@ -96,19 +98,24 @@ func (t *transcript) makeRoom(ctx context.Context, request schema.Request, overf
 		}
 		return overflowed || !t.compactionFailed && policy.Due(tokens)
 	}
-	result, err := t.s.compact(ctx, t.runtime, t.runID, "", func(c *agent.Conversation) int {
+	shortened := false
+	result, err := t.s.compact(ctx, t.runtime, t.runID, "", func(c *agent.Conversation) (cut int) {
 		switch {
 		case !due(c):
 			return 0
-		case overflowed:
-			return policy.Tightened(c.Items()).Cut(c.Items())
+		case !overflowed:
+			return policy.Cut(c.Items())
 		}
-		return policy.Cut(c.Items())
+		cut = policy.Tightened(c.Items()).Cut(c.Items())
+		if shortened = (cut == 0 || compact.FilledByResults(c)) && policy.Shorten(c); shortened {
+			return 0
+		}
+		return cut
 	})
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case overflowed && err == nil && !result.Compacted:
+	case overflowed && err == nil && !result.Compacted && !shortened:
 		return errors.New("there is nothing older to summarise, so shorten the prompt or use a model with a larger window")
 	case !overflowed && schema.KindOf(err) == schema.Model:
 		t.compactionFailed = true
@@ -132,8 +139,13 @@ func (t *transcript) Delta(d schema.Delta) {
 	t.s.broadcast(&parcel{head: t.s.head(t.runID), name: schema.EventMessageDelta, delta: d})
 }
 
+// LogRetry writes a retry as a line of a log.
+func LogRetry(line *zerolog.Event, retry schema.Retry) {
+	line.Int("attempt", retry.Attempt).Int64("delayMs", retry.DelayMs).Msg("retrying: " + retry.Cause)
+}
+
 func (t *transcript) Retry(retry schema.Retry) {
-	t.s.m.Log.Warn().Str("session", t.s.id).Int("attempt", retry.Attempt).Int64("delayMs", retry.DelayMs).Msg("retrying: " + retry.Cause)
+	LogRetry(t.s.m.Log.Warn().Str("session", t.s.id), retry)
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
 	t.s.partial = nil

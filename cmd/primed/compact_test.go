@@ -285,6 +285,47 @@ func TestCompactionLeavesAShortTaskAloneWhenOnlyTheLastRoundIsLarge(t *testing.T
 	equal(t, len(compactRequests(w)), 0)
 }
 
+func TestARoundLargerThanTheWindowIsShortenedForTheModelOnly(t *testing.T) {
+	t.Parallel()
+	for _, stated := range []int{8000, 1_000_000} {
+		t.Run(fmt.Sprint("a stated window of ", stated), func(t *testing.T) {
+			w := world(t)
+			w.Configure(P{"contextWindow": stated})
+			w.Write("log.txt", "dawn\n"+strings.Repeat("the wind held steady from the west\n", 600)+"noon\n"+strings.Repeat("the wind backed to the south\n", 700)+"dusk\n")
+			w.Write("name.txt", "Petrel")
+			read := Call{Name: "read", Arguments: P{"path": "log.txt"}}
+			w.Model.Answer(func(r *modeltest.Request) Reply {
+				switch {
+				case len(r.Raw)/4 > 8000:
+					return compactOverflow()
+				case r.Step() == 0:
+					return Reply{Calls: []Call{read, {Name: "read", Arguments: P{"path": "name.txt"}}, read, read}}
+				}
+				return say("a quiet day")
+			})
+			c := w.Stdio()
+			id := c.Session(nil)
+			equal(t, c.Ask(id, "read the log").Get("[status,text]").Raw, `["done","a quiet day"]`)
+			results := lastRequest(w).Texts("tool")
+			contains(t, results[0], "dawn", "Ask for less", "dusk")
+			lacks(t, results[0], "noon")
+			equal(t, results[1], "Petrel")
+			equal(t, lastRequest(w).Texts("user"), []string{"read the log"})
+			contains(t, c.Do("session.history", P{"sessionId": id}).Raw, "noon")
+
+			c.Process.Kill()
+			w.Model.Answer(func(r *modeltest.Request) Reply {
+				if len(r.Raw)/4 > 8000 {
+					return compactOverflow()
+				}
+				return say("still afloat")
+			})
+			out, _ := w.Run(0, "-p", "-c", "and then?")
+			equal(t, out, "still afloat\n")
+		})
+	}
+}
+
 func TestCompactionSettingsTurnItOffOrMoveItsThreshold(t *testing.T) {
 	w := world(t)
 	c, id := compactReady(w)

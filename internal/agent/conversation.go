@@ -121,6 +121,27 @@ func (c *Conversation) Replace(summary Item, keptSeq int64) {
 	}
 }
 
+// LastResults returns the results that the conversation ends with.
+func (c *Conversation) LastResults() []Item {
+	first := len(c.items)
+	for first > 0 && c.items[first-1].Message.Role == schema.RoleToolResult {
+		first--
+	}
+	return c.Items()[first:]
+}
+
+// ReplaceLast puts items in the place of as many at the end.
+func (c *Conversation) ReplaceLast(items []Item) {
+	kept := len(c.items) - len(items)
+	for _, item := range c.items[kept:] {
+		c.unreported -= EstimateTokens(item.Message)
+	}
+	c.items, c.messages = slices.Clip(c.items[:kept]), slices.Clip(c.messages[:kept])
+	for _, item := range items {
+		c.push(item)
+	}
+}
+
 // BytesPerToken is the ratio that estimates are made with.
 const BytesPerToken = 4
 

@@ -49,7 +49,12 @@ func abridge(text string) string {
 	if len(text) <= toolBytes {
 		return text
 	}
-	return head(text, toolBytes/2) + "\n[...]\n" + tools.Tail(text, math.MaxInt, toolBytes/2)
+	return ends(text, toolBytes, "[...]")
+}
+
+// ends returns about size bytes of a longer text, with gap as a line between its start and its end.
+func ends(text string, size int, gap string) string {
+	return head(text, size/2) + "\n" + gap + "\n" + tools.Tail(text, math.MaxInt, size/2)
 }
 
 // head returns about size bytes from the start of text, in whole characters and at least one.
