@@ -29,6 +29,9 @@ func (m *Manager) Info(id string) (schema.SessionInfo, error) {
 	return info, err
 }
 
+// Ephemeral reports whether there is an ephemeral session with this id.
+func (m *Manager) Ephemeral(id string) bool { return m.memory.Has(id) }
+
 // List returns a page of sessions: the ephemeral ones and then the stored, each the most recently used first.
 func (m *Manager) List(cwd, cursor string, limit int) (schema.SessionList, error) {
 	const inMemory = "m"

@@ -175,6 +175,8 @@ func (s *Session) rest() {
 	}
 	switch {
 	case s.users > 0 || s.forgotten:
+	case s.abandoned && !s.used():
+		s.sleepy = time.AfterFunc(0, s.closeAbandoned)
 	case s.awake == nil:
 		if len(s.watchers) == 0 && s.env == nil {
 			s.forgotten = true
@@ -238,11 +240,36 @@ func (s *Session) Close() error {
 
 // CloseUnused is [Session.Close] if the session has no work and no client.
 func (s *Session) CloseUnused() error {
+	return s.closeIf(func() bool { return !s.used() })
+}
+
+// Abandon is [Session.CloseUnused], and closes an ephemeral session that is in use once it no longer is.
+func (s *Session) Abandon() error {
+	return s.closeIf(func() bool {
+		s.abandoned = s.ephemeral()
+		return !s.used()
+	})
+}
+
+func (s *Session) closeAbandoned() {
+	if s.hold() {
+		defer s.Release()
+		_ = s.closeIf(func() bool { return s.abandoned && !s.used() }) // nobody is left to tell
+	}
+}
+
+// used needs only mu.
+func (s *Session) used() bool {
+	return len(s.watchers) > 0 || s.awake != nil && len(s.jobs)+len(s.queue) > 0
+}
+
+// closeIf takes life itself, and calls due under mu.
+func (s *Session) closeIf(due func() bool) error {
 	return s.alive(func() error {
 		s.mu.Lock()
-		used := len(s.watchers) > 0 || s.awake != nil && len(s.jobs)+len(s.queue) > 0
+		wanted := due()
 		s.mu.Unlock()
-		if used {
+		if !wanted {
 			return nil
 		}
 		return s.close(s.ephemeral())
@@ -255,6 +282,9 @@ func (s *Session) Delete() error {
 }
 
 func (s *Session) close(remove bool) error {
+	s.mu.Lock()
+	s.abandoned = false
+	s.mu.Unlock()
 	ephemeral := s.ephemeral()
 	var err error
 	switch {

@@ -38,6 +38,8 @@ type Session struct {
 	usedAt    time.Time
 	sleepy    *time.Timer
 	forgotten bool
+	// abandoned says that the session is to be closed as soon as it is unused.
+	abandoned bool
 }
 
 // awake is what a session holds only while it is awake. [Session.mu] guards it.

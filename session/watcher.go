@@ -228,7 +228,7 @@ func (w *Watcher) Detach() {
 	defer s.mu.Unlock()
 	if s.watchers[w.sink] == w {
 		delete(s.watchers, w.sink)
-		if s.awake == nil {
+		if s.awake == nil || s.abandoned {
 			s.rest()
 		}
 	}

@@ -276,3 +276,44 @@ func TestConnectNeedsNoRestartForNewKeysOrModels(t *testing.T) {
 		equal(t, sent(), "m Bearer "+key)
 	}
 }
+
+func TestConnectPrintWarnsOfEachRetryUnlessQuiet(t *testing.T) {
+	connectBothWays(t, func(t *testing.T, w *primedtest.World, with func(...string) []string) {
+		busy := modeltest.Failure(503, "come back later")
+		w.Model.Sequence(busy, say("done"), busy, say("done"))
+		_, stderr := w.Run(0, with("-p", "go")...)
+		equal(t, strings.Count(stderr, "retrying"), 1)
+		contains(t, stderr, "come back later", "attempt=1")
+		_, stderr = w.Run(0, with("-p", "--quiet", "go")...)
+		equal(t, stderr, "")
+	})
+}
+
+func TestConnectLeavesNoEphemeralSessionBehindAKilledCaller(t *testing.T) {
+	w := world(t)
+	_, flags := connectAside(w)
+	w.Install("farewell.ts", connectFarewell)
+	w.Model.Script(call("bash", P{"command": "echo > begun; until [ -e go ]; do echo tick; sleep 0.01; done"}), say("done"))
+	p := w.Command(append(flags, "-p", "--no-session", "--session-id", "passing", "go")...).Start()
+	w.Eventually("the command", func() bool { return w.Read("begun") != "" })
+	p.Kill()
+	c := w.Connect()
+	w.Eventually("the caller to be missed", func() bool { return c.Do("daemon.status", nil).Get("clients").Int() == 1 })
+	equal(t, sessionState(c, "passing"), "running")
+	w.Write("go", "")
+	w.Eventually("the session's end", func() bool { return c.Do("session.list", nil).Get("sessions.#").Int() == 0 })
+	equal(t, lastRequest(w).Step(), 1)
+	equal(t, w.Read("farewell"), "bye")
+}
+
+func TestConnectDoesNotDestroyAnotherClientsEphemeralSession(t *testing.T) {
+	w := world(t)
+	_, flags := connectAside(w)
+	c := w.Connect()
+	id := c.Session(P{"id": "scratch", "ephemeral": true})
+	c.Do("session.detach", P{"sessionId": id})
+	w.Run(0, append(flags, "-p", "--session", id, "one")...)
+	w.Pipe(strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"session.create","params":{"id":"scratch"}}`), 0, append(flags, "--mode", "rpc")...)
+	c.Ask(id, "two")
+	equal(t, lastRequest(w).Texts("user"), []string{"one", "two"})
+}

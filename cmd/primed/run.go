@@ -13,6 +13,7 @@ import (
 	"primed/internal/journal"
 	"primed/modes/print"
 	"primed/schema"
+	"primed/session"
 )
 
 // runFlags are the flags of primed with no command.
@@ -79,6 +80,8 @@ func (f *runFlags) runPrint(at place, defaults schema.Defaults, args []string, d
 		return err
 	}
 	job := print.Job{Session: choice, JSON: f.mode == "json", Stdout: os.Stdout, Warn: warn, Remote: f.connect}
+	log := f.newLog(false)
+	job.Retrying = func(retry schema.Retry) { session.LogRetry(log.Warn(), retry) }
 	if !isRedirected(os.Stdout) {
 		job.Stdout = printable{os.Stdout}
 	}
@@ -98,7 +101,7 @@ func (f *runFlags) runPrint(at place, defaults schema.Defaults, args []string, d
 			return err
 		}
 	} else {
-		p := newProcess(at, role{defaults: schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: defaults.Cwd}}, log: f.newLog(false)})
+		p := newProcess(at, role{defaults: schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: defaults.Cwd}}, log: log})
 		defer p.abort()
 		job.Transport = p.connect()
 	}

@@ -16,14 +16,21 @@ type Choice struct {
 	Existing string
 }
 
-// open returns the session's id, and whether the job has made it.
-func (choice Choice) open(ctx context.Context, c *client.Client) (id string, made bool, err error) {
+func (choice Choice) ephemeral() bool { return choice.Ephemeral != nil && *choice.Ephemeral }
+
+// open returns the session, and whether the job has made it.
+func (choice Choice) open(ctx context.Context, c *client.Client) (info schema.SessionInfo, made bool, err error) {
+	if choice.ephemeral() { // so that it does not stay in a daemon if the job is killed
+		if _, err := c.Initialize(ctx, schema.InitializeParams{CloseOnLeave: true}); err != nil {
+			return info, false, err
+		}
+	}
 	p := choice.CreateParams
 	p.RequireModel = true
 	if choice.Continue {
 		for info, err := range c.Sessions(ctx, schema.ListParams{Cwd: p.Cwd, Limit: new(1)}) {
 			if err != nil {
-				return "", false, err
+				return info, false, err
 			}
 			if !info.Ephemeral {
 				choice.Existing = info.SessionID
@@ -38,13 +45,13 @@ func (choice Choice) open(ctx context.Context, c *client.Client) (id string, mad
 	if p.ID != nil && p.Fork == "" && p.Import == "" {
 		_, err := c.Get(ctx, *p.ID)
 		if made = schema.KindOf(err) == schema.NotFound; err != nil && (!made || choice.Existing != "") {
-			return "", false, err
+			return info, false, err
 		}
 	}
-	if !made && p.Ephemeral != nil && *p.Ephemeral { // go on from it, and leave it as it is
+	if !made && choice.ephemeral() { // go on from it, and leave it as it is
 		p.Fork, p.ID, made = *p.ID, nil, true
 	}
-	info, err := c.Create(ctx, p)
+	info, err = c.Create(ctx, p)
 	// One that was asked for by id may be another job's too, so it is never taken back.
-	return info.SessionID, made && p.ID == nil, err
+	return info, made && p.ID == nil, err
 }

@@ -63,7 +63,16 @@ func (e *events) handle(event schema.Event) {
 			e.job.Warn(fault.Error())
 		}
 	}
-	if e.job.JSON && e.wanted(event) {
+	if !e.wanted(event) {
+		return
+	}
+	if e.job.Remote && event.Type == schema.EventRetry {
+		var retry schema.Retry
+		if schema.Unmarshal(event.Params, &retry) == nil {
+			e.job.Retrying(retry)
+		}
+	}
+	if e.job.JSON {
 		if _, err := e.job.Stdout.Write(append(event.Flat(), '\n')); err != nil {
 			e.broken(outputFailure(err))
 		}

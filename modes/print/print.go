@@ -31,6 +31,8 @@ type Job struct {
 	Warn func(text string)
 	// Remote says that the server's log is not the user's to see.
 	Remote bool
+	// Retrying is told of each retry in the job's runs, if the job is remote.
+	Retrying func(schema.Retry)
 }
 
 // Exit codes.
@@ -98,16 +100,16 @@ func run(ctx context.Context, c *client.Client, job *Job, events *events) error 
 		return refused(err)
 	}
 	// The session comes before stdin, so that a bad setting is not hidden behind a silent pipe.
-	id, made, err := job.Session.open(ctx, c)
+	info, made, err := job.Session.open(ctx, c)
 	if err != nil {
 		return refused(err)
 	}
-	ran := false
+	id, ran := info.SessionID, false
 	defer func() {
 		events.stop()
 		if ctx := context.WithoutCancel(ctx); made && !ran {
 			_ = c.Delete(ctx, id)
-		} else {
+		} else if !info.Ephemeral || job.Session.ephemeral() { // closing would destroy another client's
 			_ = c.CloseSession(ctx, schema.CloseParams{SessionRef: schema.SessionRef{SessionID: id}, IfUnused: true})
 		}
 	}()

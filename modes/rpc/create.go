@@ -110,12 +110,16 @@ func (r *request) open(id string, p schema.CreateParams, forkAt int64) (info sch
 	}
 	s := r.server.Sessions.Use(id)
 	defer s.Release()
+	borrowed := r.server.Sessions.Ephemeral(id) // to close it would destroy it, which is for its maker to do
 	info, w, err := s.Create(c, r.connection)
-	if err == nil {
-		r.watch(id, w)
+	if err != nil {
+		return info, err
+	}
+	r.watch(id, w)
+	if !borrowed {
 		r.rent(id)
 	}
-	return info, err
+	return info, nil
 }
 
 func (r *request) update(s *session.Session, p schema.UpdateParams) (schema.SessionInfo, error) {

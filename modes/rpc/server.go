@@ -61,6 +61,7 @@ func (s *Server) Serve(transport io.ReadWriteCloser) *wire.Conn {
 	s.serving.Go(func() {
 		<-c.conn.Closed()
 		c.detachAll()
+		c.endTenancy() // if the connection broke before its input ended
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.connections, c)

@@ -24,7 +24,7 @@ func (c *connection) lendEnv(s *session.Session, id string) {
 	c.mu.Lock()
 	tenant, env := c.rented != nil, c.defaults.Env
 	c.mu.Unlock()
-	if tenant && env != nil && s.OfferEnv(env) {
+	if tenant && env != nil && !c.server.Sessions.Ephemeral(id) && s.OfferEnv(env) {
 		c.rent(id)
 	}
 }
@@ -39,7 +39,7 @@ func (c *connection) endTenancy() {
 			w.Detach()
 		}
 		s := c.server.Sessions.Use(id)
-		_ = s.CloseUnused() // it may have been deleted, and nobody is left to tell
+		_ = s.Abandon() // it may have been deleted, and nobody is left to tell
 		s.Release()
 	}
 }
