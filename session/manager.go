@@ -93,12 +93,30 @@ func (m *Manager) storeOf(id string) journal.Store {
 }
 
 // Recover deals with the sessions that this daemon left open or unfinished,
-// and returns once their runs are going again.
+// and returns once their runs are going again. For one that another process
+// holds, it waits until that lets go or the manager shuts down.
 func (m *Manager) Recover(ids []string) {
+	held := m.resumeAll(ids)
+	for _, id := range held {
+		m.Log.Warn().Str("session", id).Msg("in use by another process; it resumes once that lets go")
+	}
+	for delay := 50 * time.Millisecond; len(held) > 0; delay = min(2*delay, 2*time.Second) {
+		select {
+		case <-m.pause.Done():
+			return
+		case <-time.After(delay):
+			held = m.resumeAll(held)
+		}
+	}
+}
+
+// resumeAll returns the sessions that another process holds.
+func (m *Manager) resumeAll(ids []string) (held []string) {
 	const atOnce = 8
 	slots := make(chan struct{}, atOnce)
+	held = make([]string, len(ids))
 	var recovering sync.WaitGroup
-	for _, id := range ids {
+	for i, id := range ids {
 		slots <- struct{}{}
 		recovering.Go(func() {
 			defer func() { <-slots }()
@@ -114,12 +132,15 @@ func (m *Manager) Recover(ids []string) {
 				}
 				return err
 			})
-			if err != nil && m.pause.Err() == nil {
+			if schema.KindOf(err) == schema.InUse {
+				held[i] = id
+			} else if err != nil && m.pause.Err() == nil {
 				m.Log.Error().Str("session", id).Err(err).Msg("could not resume; the next request for the session tries again")
 			}
 		})
 	}
 	recovering.Wait()
+	return slices.DeleteFunc(held, func(id string) bool { return id == "" })
 }
 
 // Drain starts nothing new and lets running tools finish, or cuts them short

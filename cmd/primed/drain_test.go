@@ -85,6 +85,16 @@ func TestASecondSignalCutsTheDrainShort(t *testing.T) {
 	contains(t, lastRequest(w).Texts("tool")[0], "interrupted", "begun")
 }
 
+func TestOneSignalCutsShortADrainThatAClientBegan(t *testing.T) {
+	w := world(t)
+	run := beginGatedRun(w, nil)
+	run.client.Do("daemon.shutdown", nil)
+	w.Eventually("the drain", func() bool { return run.client.Do("daemon.status", nil).Get("draining").Bool() })
+	run.daemon.Signal(syscall.SIGTERM)
+	run.daemon.Expect(0)
+	contains(t, run.client.Await("tool_result", 1).Raw, "interrupted", "gate gave up")
+}
+
 func TestUpgradesRerunAReplaySafeCallAndNeverCountAsCrashes(t *testing.T) {
 	w := world(t)
 	flags := []string{"--drain", "0"}
@@ -110,6 +120,25 @@ func TestADrainDropsAReplyInProgressAndTheNextDaemonAsksAgain(t *testing.T) {
 	equal(t, w.Connect().Outcome("s", run).Get("text").Str, "whole")
 	equal(t, string(lastRequest(w).Raw), string(w.Model.Requests()[0].Raw))
 	lacks(t, w.Read(w.Journal("s")), "never finished")
+}
+
+func TestTheNextDaemonResumesARunOnceAnotherProcessLetsGoOfItsSession(t *testing.T) {
+	w := world(t)
+	w.Model.Sequence(Reply{Hold: make(chan struct{})}, say("whole"))
+	daemon, c := w.Serve(), w.Connect()
+	run := c.Begin(c.Session(P{"id": "s"}), "go")
+	awaitRequests(w, 1)
+	daemon.Signal(syscall.SIGTERM)
+	daemon.Expect(0)
+	holder, err := os.Open(w.Journal("s"))
+	w.Must(err)
+	defer holder.Close()
+	w.Must(syscall.Flock(int(holder.Fd()), syscall.LOCK_EX))
+	daemon = w.Serve()
+	w.Eventually("the warning", func() bool { return strings.Contains(daemon.Stderr.String(), "in use") })
+	w.Must(syscall.Flock(int(holder.Fd()), syscall.LOCK_UN))
+	awaitRequests(w, 2)
+	equal(t, w.Connect().Outcome("s", run).Get("text").Str, "whole")
 }
 
 func TestADrainStartsNothingNew(t *testing.T) {

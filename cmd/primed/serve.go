@@ -65,8 +65,9 @@ func serve(f *sessionFlags, idle, drain time.Duration) error {
 	select {
 	case <-signals.Done():
 	case <-p.stopping.Done():
+		context.AfterFunc(signals, hurry)
 	}
-	p.log.Info().Msg("draining; another signal cuts running tools short")
+	p.log.Info().Msg("draining; a signal now cuts running tools short")
 	ctx, cancel := context.WithTimeout(patient, drain)
 	defer cancel()
 	p.drain(ctx)
