@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"primed/internal/config"
+	"primed/internal/proc"
 	"primed/jsext/bundle"
 	"primed/jsext/node"
 	"primed/jsext/pi"
@@ -35,6 +36,7 @@ type Options struct {
 type Engine struct {
 	log     zerolog.Logger
 	library func() *realm.Library
+	members func() *pi.Members
 	builds  *bundle.Cache
 	schemas pi.Schemas
 	watcher *watch.Watcher // nil unless watching
@@ -44,6 +46,7 @@ type Engine struct {
 func NewEngine(options Options) *Engine {
 	realm.LimitRegexps()
 	e := &Engine{log: options.Log, library: sync.OnceValue(func() *realm.Library { return realm.NewLibrary(node.Layer(), pi.Layer()) })}
+	e.members = sync.OnceValue(pi.NewMembers)
 	e.builds = bundle.NewCache(func(specifier string) (string, bool) { return e.library().Resolve(specifier) })
 	if options.Watch {
 		e.watcher = watch.New(options.Log)
@@ -81,6 +84,12 @@ type Config struct {
 	Reason string
 	// AllowStale lets a broken file's last good build stand in, if the engine has one. The fault goes to the host.
 	AllowStale bool
+	// Serve answers what a generation asks of the session. See [pi.Options].
+	Serve func(context.Context, *Generation, pi.Request) (any, error)
+	// Loaded, if set, runs between the first factories and their session_start. Its error ends the load.
+	Loaded func(*Generation) error
+	// Processes, which may be nil, is told of the process groups that extensions start.
+	Processes proc.Tracker
 }
 
 // A Host hears what happens to a session's extensions, possibly before

@@ -50,6 +50,43 @@ func (g *Generation) Tools() []*tools.Tool {
 	return nil
 }
 
+// Registered lists what the extensions have registered of a kind, with this name unless it is empty.
+func (g *Generation) Registered(kind, name string) []*pi.Registration {
+	if runtime := g.runtime.Load(); runtime != nil {
+		return runtime.Registered(kind, name)
+	}
+	return nil
+}
+
+// Listens reports whether an event has a handler, or may get one from a session_start that is still running.
+func (g *Generation) Listens(event string) bool {
+	select {
+	case <-g.started:
+		return len(g.Registered(pi.KindEvent, event)) > 0
+	default:
+		return g.runtime.Load() != nil
+	}
+}
+
+// Invoke is [pi.Runtime.Invoke], once session_start is over and on a runtime that has not crashed.
+func (g *Generation) Invoke(ctx context.Context, file, function string, argument any) (schema.JSON, error) {
+	if g.runtime.Load() == nil {
+		return nil, schema.Extension.Errorf("the session has no extensions")
+	}
+	runtime, err := g.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return runtime.Invoke(ctx, file, function, argument)
+}
+
+// Post is [pi.Runtime.Post].
+func (g *Generation) Post(file, function string, argument any) {
+	if runtime := g.runtime.Load(); runtime != nil {
+		runtime.Post(file, function, argument)
+	}
+}
+
 // Release undoes one [Set.Acquire]. A generation that has been replaced ends with its last release.
 func (g *Generation) Release() {
 	s := g.set
@@ -88,10 +125,17 @@ func (g *Generation) newRuntime() *pi.Runtime {
 	s := g.set
 	return pi.NewRuntime(pi.Options{
 		Library: s.engine.library(),
+		Members: s.engine.members(),
 		Schemas: &s.engine.schemas,
-		Session: realm.Session{Cwd: s.config.Cwd, Env: s.config.Env, Log: s.log},
+		Session: realm.Session{Cwd: s.config.Cwd, Env: s.config.Env, Log: s.log, Processes: s.config.Processes},
 		Report:  s.reportStray,
 		Current: g.current,
+		Serve: func(ctx context.Context, request pi.Request) (any, error) {
+			if s.config.Serve == nil {
+				return nil, errors.New("there is no session to ask")
+			}
+			return s.config.Serve(ctx, g, request)
+		},
 	})
 }
 
@@ -100,6 +144,13 @@ func (g *Generation) start(ctx context.Context, runtime *pi.Runtime, reason stri
 		return
 	}
 	event := pi.SessionEvent{Type: pi.SessionStart, Reason: cmp.Or(reason, "startup")}
+	if culprit := runtime.Emit(ctx, event.Type, event, g.unstartable); culprit != "" {
+		g.unstartable = append(g.unstartable, culprit)
+		return
+	}
+	if event.Type, event.Cwd = pi.ResourcesDiscover, g.set.config.Cwd; reason != reasonReload {
+		event.Reason = "startup"
+	}
 	if culprit := runtime.Emit(ctx, event.Type, event, g.unstartable); culprit != "" {
 		g.unstartable = append(g.unstartable, culprit)
 	}

@@ -16,6 +16,8 @@ type outcome struct {
 	replaced bool
 	changes  schema.ExtensionChanges
 	faults   []*schema.ExtensionError
+	// refusal is the error of [Config.Loaded].
+	refusal error
 }
 
 func (s *Set) load(ctx context.Context) error {
@@ -31,6 +33,9 @@ func (s *Set) load(ctx context.Context) error {
 	<-s.reloading
 	if ctx.Err() != nil {
 		return schema.Extension.Errorf("load extensions: %w", context.Cause(ctx))
+	}
+	if result.refusal != nil {
+		return result.refusal
 	}
 	if !result.replaced {
 		return schema.Extension.Errorf("%w", result.faults[len(result.faults)-1])
@@ -145,6 +150,14 @@ func (s *Set) apply(ctx context.Context, p *plan) outcome {
 	booted := p.run(ctx, g)
 	if !booted && ctx.Err() != nil {
 		return outcome{}
+	}
+	if booted && p.cause == firstLoad && s.config.Loaded != nil {
+		if err := s.config.Loaded(g); err != nil {
+			if runtime := g.runtime.Load(); runtime != nil {
+				runtime.Stop(errUnloaded)
+			}
+			return outcome{refusal: err}
+		}
 	}
 	changes := p.changes()
 	if booted && p.cause == fileSaved && len(changes.Added)+len(changes.Changed)+len(changes.Removed) == 0 {

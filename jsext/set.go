@@ -76,6 +76,13 @@ func (s *Set) Acquire() *Generation {
 	return g
 }
 
+// Current returns the latest generation without pinning it or waiting for it, for a look at what it has registered.
+func (s *Set) Current() *Generation {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
 // List describes the extensions in rising priority, with those that have never loaded.
 func (s *Set) List() []schema.ExtensionInfo {
 	s.mu.Lock()

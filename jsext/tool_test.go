@@ -38,10 +38,10 @@ func TestADefinitionBecomesATool(t *testing.T) {
 func TestExecuteGetsItsFiveArguments(t *testing.T) {
 	w := newWorld(t, false)
 	w.write("ext/a.ts", tool("a", `for (const u of [{ step: 1 }, "half", undefined, 5n]) onUpdate(u);
-		return [id, args.n, signal instanceof AbortSignal, ctx.signal === signal, ctx.hasUI, ctx.cwd, process.cwd()].join();`))
+		return [id, args.n, signal instanceof AbortSignal, ctx.signal === signal, ctx.cwd, process.cwd()].join();`))
 	var updates []string
 	c := tools.Call{ID: "c1", Arguments: schema.JSON(`{"n":4}`), Update: func(u schema.JSON) { updates = append(updates, string(u)) }}
-	wantText(t, callWith(t.Context(), w.load(), "a", c), "c1,4,true,true,false,"+w.dir+","+w.dir)
+	wantText(t, callWith(t.Context(), w.load(), "a", c), "c1,4,true,true,"+w.dir+","+w.dir)
 	equal(t, strings.Join(updates, " "), `{"step":1} "half" null "5"`)
 }
 
@@ -124,20 +124,13 @@ func TestOutputGoesToTheLog(t *testing.T) {
 }
 
 func TestWhatIsLackingLoadsAndThrowsByName(t *testing.T) {
-	const before = `import * as dgram from "dgram"; import fs, { watch } from "node:fs"; import { Type } from "typebox";
-		import { Box } from "@mariozechner/pi-tui"; import { Value } from "@sinclair/typebox/value"; import { EOL } from "os";
-		class Panel extends Box {} const { open } = fs.promises;`
+	const before = `import * as dgram from "dgram"; import { Worker } from "node:worker_threads";
+		class Pool extends Worker {}`
 	for body, name := range map[string]string{
 		`dgram.createSocket()`:   "node:dgram.createSocket",
-		`watch(".")`:             "node:fs.watch",
-		`open("a")`:              "node:fs.promises.open",
-		`"a" + EOL`:              "node:os.EOL",
 		`require("vm").run()`:    "node:vm.run",
-		`new Panel()`:            "@earendil-works/pi-tui.Box",
-		`Value.Check()`:          "typebox/value.Value.Check",
-		`Type.Codec()`:           "typebox.Codec",
-		`ctx.ui.notify("a")`:     "ctx.ui.notify",
-		`process.chdir("/")`:     "process.chdir",
+		`new Pool()`:             "node:worker_threads.Worker",
+		`ctx.switchSession("a")`: "ctx.switchSession",
 		`new WebSocket("ws://")`: "WebSocket",
 	} {
 		t.Run(body, func(t *testing.T) {

@@ -25,6 +25,8 @@ type ToolResult struct {
 	IsError bool    `json:"isError"`
 	// Terminate ends the run without another request, if every result of the round says so.
 	Terminate bool `json:"terminate,omitzero"`
+	// Usage is what the tool itself spent on models.
+	Usage *Usage `json:"usage,omitzero"`
 }
 
 // ToolError returns an error result with this text.

@@ -23,6 +23,8 @@ type Tool struct {
 	OnRequest bool
 	// Bounded says that the tool keeps its own text within the limit, apart from a closing note.
 	Bounded bool
+	// RendersCall and RendersResult say that the tool's extension can put those into words for people.
+	RendersCall, RendersResult bool
 
 	// Validator returns the compiled form of Parameters.
 	Validator func() (*schema.Validator, error)

@@ -65,6 +65,11 @@ func (l *Loop) describe(thrown *goja.Exception) *Fault {
 	return faultAt(thrown.Stack(), name, message)
 }
 
+// Describe, called from a job, returns the fault for a value that a script threw.
+func (l *Loop) Describe(thrown goja.Value) *Fault {
+	return l.describe(l.vm.Try(func() { panic(thrown) }))
+}
+
 func wordsOf(thrown goja.Value) (name, message string) {
 	object, ok := thrown.(*goja.Object)
 	if !ok {
@@ -128,7 +133,7 @@ func (r *rejections) take() []rejection {
 }
 
 func (l *Loop) reportRejection(rejected rejection) {
-	fault := l.describe(l.vm.Try(func() { panic(rejected.promise.Result()) }))
+	fault := l.Describe(rejected.promise.Result())
 	if fault.File == "" {
 		fault = faultAt(rejected.stack, fault.Name, fault.Message)
 	}

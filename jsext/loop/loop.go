@@ -6,6 +6,7 @@
 package loop
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -29,6 +30,8 @@ type Loop struct {
 	report  func(*Fault)
 	stopped chan struct{}
 	exited  chan struct{}
+	life    context.Context
+	endLife context.CancelFunc
 
 	// Only jobs use these.
 	enter      func() error
@@ -42,6 +45,7 @@ type Loop struct {
 	timersMade uint64
 	alarm      *time.Timer
 	onIdle     map[*func()]struct{}
+	holds      int
 	draining   bool
 	halting    bool
 	err        error
@@ -51,6 +55,7 @@ type Loop struct {
 // for, and each [Fault.Fatal] one.
 func New(report func(*Fault)) *Loop {
 	l := &Loop{vm: goja.New(), report: report, stopped: make(chan struct{}), exited: make(chan struct{})}
+	l.life, l.endLife = context.WithCancel(context.Background())
 	l.vm.SetMaxCallStackSize(maxCallDepth)
 	l.vm.SetPromiseRejectionTracker(l.trackRejection)
 	value, _ := l.vm.RunProgram(trampoline()) // a function literal cannot throw
@@ -109,6 +114,7 @@ func (l *Loop) stop(cause error) {
 	}
 	l.vm.Interrupt(cause)
 	close(l.stopped)
+	l.endLife()
 	l.wakeLocked()
 }
 
@@ -163,7 +169,7 @@ func (l *Loop) next() (job func(), stopped bool) {
 		l.queue = l.queue[1:]
 	case len(l.timers) > 0:
 		job = l.dueTimerLocked()
-	default:
+	case l.holds == 0:
 		for stalled := range l.onIdle {
 			delete(l.onIdle, stalled)
 			return *stalled, false

@@ -6,6 +6,7 @@ package node
 
 import (
 	"embed"
+	"slices"
 	"strings"
 
 	"primed/jsext/realm"
@@ -17,26 +18,11 @@ var files embed.FS
 // Layer lists the modules and globals.
 func Layer() realm.Layer {
 	return realm.Layer{
-		Name:    "node",
-		Files:   files,
-		Resolve: resolve,
-		Modules: []realm.Module{
-			{File: "abort.ts", Globals: []string{"AbortController", "AbortSignal", "EventTarget"}, Common: true},
-			{File: "buffer.ts", Name: "node:buffer", Globals: []string{"Buffer"}, Natives: bufferNatives},
-			{File: "console.ts", Name: "node:console", Globals: []string{"console"}, Natives: logNatives},
-			{File: "dom-exception.ts", Globals: []string{"DOMException"}},
-			{File: "event.ts", Globals: []string{"Event"}},
-			{File: "fs.ts", Name: "node:fs"},
-			{File: "fs-calls.ts", Natives: fsNatives},
-			{File: "path.ts", Name: "node:path"},
-			{File: "process.ts", Name: "node:process", Globals: []string{"process"}, Natives: processNatives, Exact: true},
-			{File: "timers.ts", Name: "node:timers", Natives: timerNatives, Globals: []string{
-				"setTimeout", "clearTimeout", "setInterval", "clearInterval", "setImmediate", "clearImmediate", "queueMicrotask",
-			}},
-		},
-		MissingGlobals: strings.Fields(`fetch Headers Request Response FormData Blob File WebSocket URL URLSearchParams
-			TextEncoder TextDecoder ReadableStream WritableStream TransformStream atob btoa structuredClone
-			crypto performance Intl WeakRef FinalizationRegistry`),
+		Name:           "node",
+		Files:          files,
+		Resolve:        resolve,
+		Modules:        slices.Concat(webModules(), streamModules(), systemModules()),
+		MissingGlobals: missingGlobals(),
 	}
 }
 

@@ -43,8 +43,10 @@ func (r *Runtime) execute(ctx context.Context, definition goja.Value, call tools
 			vm := r.realm.VM
 			controller = r.realm.Construct(r.realm.Global("AbortController"))
 			signal := controller.Get("signal")
+			toolContext := r.newContext(signal)
+			_ = toolContext.Set("toolCallId", call.ID) // a ctx takes any member
 			return r.loop.Call(member(definition, "execute"), definition,
-				vm.ToValue(call.ID), r.realm.FromJSON(call.Arguments), signal, vm.ToValue(onUpdate), r.newContext(signal))
+				vm.ToValue(call.ID), r.realm.FromJSON(call.Arguments), signal, vm.ToValue(onUpdate), toolContext)
 		},
 		Finish: r.result,
 		Abort:  func() { r.loop.Call(controller.Get("abort"), controller) },
@@ -75,6 +77,9 @@ func (r *Runtime) result(value goja.Value) schema.ToolResult {
 		content = value
 	}
 	result := schema.ToolResult{Details: r.loosely(details), IsError: isTrue(isError), Terminate: isTrue(terminate)}
+	if usage := r.loosely(member(value, "usage")); usage != nil && schema.Unmarshal(usage, &result.Usage) != nil {
+		result.Usage = nil
+	}
 	parts := elements(content)
 	if bare && len(parts) > 0 && text(parts[0], "type") == "" {
 		parts = []goja.Value{value} // data, not a list of blocks

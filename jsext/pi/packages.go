@@ -2,6 +2,7 @@ package pi
 
 import (
 	"embed"
+	"slices"
 	"strings"
 
 	"primed/jsext/realm"
@@ -12,18 +13,36 @@ var files embed.FS
 
 const scope = "@earendil-works/"
 
-// Layer lists the packages that pi supplies to its extensions.
-func Layer() realm.Layer {
-	return realm.Layer{
-		Name:    "pi",
-		Files:   files,
-		Resolve: resolve,
-		Modules: []realm.Module{
-			{File: "typebox.ts", Name: "typebox", Common: true},
-			{File: "pi-ai.ts", Name: scope + "pi-ai"},
-			{File: "pi-coding-agent.ts", Name: scope + "pi-coding-agent"},
+const layerName = "pi"
+
+func parts() []part {
+	return slices.Concat(sessionParts(), uiParts(), execParts(), libraryParts(), durableParts())
+}
+
+// sessionParts are the events, and what an extension can ask of its session.
+func sessionParts() []part {
+	return []part{
+		{Module: realm.Module{File: "host.ts", Natives: hostNatives}},
+		{Module: realm.Module{File: "commands.ts"}, API: "registerCommand getCommands registerFlag getFlag"},
+		{Module: realm.Module{File: "bus.ts"}, API: "events"},
+		{Module: realm.Module{File: "entries.ts"}, Context: "sessionManager"},
+		{
+			Module: realm.Module{File: "session.ts"},
+			API: "sendMessage sendUserMessage appendEntry appendUsage setLabel getSessionName setSessionName getSettings" +
+				" getActiveTools getAllTools setActiveTools setModel getThinkingLevel setThinkingLevel",
+			Context: "mode hasUI thinkingLevel isIdle hasPendingMessages isProjectTrusted abort shutdown compact getContextUsage" +
+				" getSystemPrompt getSystemPromptOptions tools executeTool waitForIdle reload newSession fork navigateTree",
 		},
 	}
+}
+
+// Layer lists the packages that pi supplies to its extensions.
+func Layer() realm.Layer {
+	layer := realm.Layer{Name: layerName, Files: files, Resolve: resolve}
+	for _, p := range parts() {
+		layer.Modules = append(layer.Modules, p.Module)
+	}
+	return layer
 }
 
 // resolve claims the host packages and their subpaths, under their present and former names.
@@ -40,6 +59,11 @@ func resolve(specifier string) (string, bool) {
 		return name, !scoped
 	case "pi-coding-agent", "pi-agent-core", "pi-ai", "pi-tui", "pi-schema", "pi-durable":
 		return name, scoped
+	case "rivetkit":
+		return name, !scoped
+	}
+	if name == "@rivet-dev/pi" {
+		return name, true
 	}
 	return "", false
 }

@@ -55,6 +55,7 @@ func (r *Runtime) registerTool(ext *extension, object goja.Value) {
 	if isFunction(member(object, "prepareArguments")) {
 		tool.Prepare = bind(r.options.Current, tool, (*Runtime).prepare)
 	}
+	tool.RendersCall, tool.RendersResult = isFunction(member(object, "renderCall")), isFunction(member(object, "renderResult"))
 	r.add(ext, &definition{tool, object})
 }
 

@@ -4,17 +4,16 @@
 // soon after its context ends, whatever the extensions do. A member of pi's API
 // that is not implemented throws by name; none is silently ignored.
 //
-// To add a method to the API, define it in newAPI and strike it from missingOfAPI.
-// To add an event, list it in fires and call [Runtime.Emit].
+// The API is TypeScript under js/, loaded member by member: see [part]. It reaches
+// the session through host.ts, and the session reaches it through [Runtime.Invoke].
 package pi
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dop251/goja"
@@ -31,10 +30,13 @@ const patience = 10 * time.Second
 // Options say what a [Runtime] shares with others, and whom it serves.
 type Options struct {
 	Library *realm.Library
+	Members *Members
 	Schemas *Schemas
 	Session realm.Session
 	// Report gets the faults that no caller is given.
 	Report func(*schema.ExtensionError)
+	// Serve answers a request. For a synchronous request it runs on the loop, and must not wait for JavaScript.
+	Serve func(context.Context, Request) (any, error)
 	// Current returns the runtime that runs this one's tools: itself, or its replacement after a crash.
 	Current func(context.Context) (*Runtime, error)
 }
@@ -44,6 +46,7 @@ type Runtime struct {
 	options Options
 	loop    *loop.Loop
 	realm   *realm.Realm
+	posted  atomic.Int32
 
 	mu         sync.Mutex
 	extensions []*extension
@@ -53,9 +56,9 @@ type Runtime struct {
 
 // An extension is what one entry file has registered. Runtime.mu guards its lists.
 type extension struct {
-	path     string
-	tools    []*definition
-	handlers []*handler
+	path          string
+	tools         []*definition
+	registrations []*Registration
 }
 
 // NewRuntime returns a runtime with no extensions.
@@ -63,6 +66,7 @@ func NewRuntime(options Options) *Runtime {
 	r := &Runtime{options: options}
 	r.loop = loop.New(r.reportStray)
 	r.realm = options.Library.New(r.loop, options.Session)
+	r.realm.Owner = r
 	return r
 }
 
@@ -89,9 +93,15 @@ func (r *Runtime) Load(ctx context.Context, path string, program *goja.Program) 
 	ctx, cancel := withPatience(ctx)
 	defer cancel()
 	factory, err := loop.Await(ctx, r.loop, loop.Task[goja.Value]{
-		Start:  func() goja.Value { return r.realm.Evaluate(program) },
-		Finish: func(result goja.Value) goja.Value { return factoryOf(result.ToObject(r.realm.VM).GetIdx(0)) },
-		Alone:  true,
+		Start: func() goja.Value { return r.realm.Evaluate(program) },
+		Finish: func(result goja.Value) goja.Value {
+			exported := result.ToObject(r.realm.VM).GetIdx(0)
+			if factory := factoryOf(exported); factory != nil {
+				return factory
+			}
+			return r.durableFactory(exported)
+		},
+		Alone: true,
 	})
 	if err == nil && factory != nil {
 		_, err = loop.Await(ctx, r.loop, loop.Task[struct{}]{
@@ -143,40 +153,4 @@ func (r *Runtime) reportStray(fault *loop.Fault) {
 		located.Message += "; the session's extensions restart, and lose their state"
 	}
 	r.options.Report(located)
-}
-
-const (
-	missingOfAPI = "appendEntry appendUsage events exec getActiveTools getAllTools getCommands getFlag getMcpServers" +
-		" getPendingNamespaces getSessionName getSettings getThinkingLevel registerCommand registerEntryRenderer registerFlag" +
-		" registerMarkdownTransformer registerMcpServer registerMessageRenderer registerPendingNamespace registerProvider" +
-		" registerShortcut registerToolRenderer registerVirtualModel sendMessage sendUserMessage setActiveTools setLabel" +
-		" setModel setSessionName setThinkingLevel unregisterMcpServer unregisterProvider unregisterVirtualModel"
-	missingOfContext = "abort compact executeTool getContextUsage getSystemPrompt hasPendingMessages isIdle" +
-		" isProjectTrusted mode model modelRegistry scopedModels sessionManager shutdown thinkingLevel tools ui"
-)
-
-func among(names string) func(string) bool {
-	return func(name string) bool { return slices.Contains(strings.Fields(names), name) }
-}
-
-// newAPI makes the object that an extension knows as pi.
-func (r *Runtime) newAPI(ext *extension) *goja.Object {
-	api := r.realm.Object(realm.Natives{
-		"registerTool": func(call goja.FunctionCall) goja.Value {
-			r.registerTool(ext, call.Argument(0))
-			return goja.Undefined()
-		},
-		"on": func(call goja.FunctionCall) goja.Value {
-			return r.realm.VM.ToValue(r.on(ext, call.Argument(0).String(), call.Argument(1)))
-		},
-	})
-	r.realm.Complete(api, "pi", among(missingOfAPI))
-	return api
-}
-
-// newContext makes the ctx argument of a tool or a handler.
-func (r *Runtime) newContext(signal goja.Value) *goja.Object {
-	ctx := r.realm.Object(realm.Natives{"cwd": r.realm.Cwd, "hasUI": false, "signal": signal})
-	r.realm.Complete(ctx, "ctx", among(missingOfContext))
-	return ctx
 }

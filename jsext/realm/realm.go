@@ -3,12 +3,14 @@ package realm
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
 	"github.com/rs/zerolog"
 
 	"primed/internal/config"
+	"primed/internal/proc"
 	"primed/jsext/loop"
 )
 
@@ -17,6 +19,8 @@ type Session struct {
 	Cwd string
 	Env config.Env
 	Log zerolog.Logger
+	// Processes, which may be nil, is told of the process groups that are started.
+	Processes proc.Tracker
 }
 
 // A Realm is one runtime with its modules. Its methods are for the loop's jobs, and throw as JavaScript does.
@@ -24,6 +28,8 @@ type Realm struct {
 	Session
 	Loop *loop.Loop
 	VM   *goja.Runtime
+	// Owner is for the natives of whoever made the realm.
+	Owner any
 
 	library  *Library
 	builtins *goja.Object // goja's own global object, unguarded
@@ -42,6 +48,12 @@ func (l *Library) New(jobs *loop.Loop, session Session) *Realm {
 // Evaluate runs a [bundle.Build]'s program, and returns its promise.
 func (r *Realm) Evaluate(program *goja.Program) goja.Value {
 	return r.Loop.Call(r.run(program), goja.Undefined(), r.function(r.namespace), r.function(r.require))
+}
+
+// Exports returns the exports of a layer's file, which it loads if need be.
+func (r *Realm) Exports(layer, file string) *goja.Object {
+	i := slices.IndexFunc(r.library.layers, func(l Layer) bool { return l.Name == layer })
+	return r.exports(r.library.source(&r.library.layers[i], file))
 }
 
 // Global returns a global as primed provides it, whatever a script has since assigned to the name.

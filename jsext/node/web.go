@@ -1,0 +1,28 @@
+package node
+
+import (
+	"strings"
+
+	"primed/jsext/realm"
+)
+
+// webModules are the web platform's globals, and the modules that only compute.
+func webModules() []realm.Module {
+	return []realm.Module{
+		{File: "abort.ts", Globals: []string{"AbortController", "AbortSignal", "EventTarget"}, Common: true},
+		{File: "buffer.ts", Name: "node:buffer", Globals: []string{"Buffer"}, Natives: bufferNatives},
+		{File: "console.ts", Name: "node:console", Globals: []string{"console"}, Natives: logNatives},
+		{File: "dom-exception.ts", Globals: []string{"DOMException"}},
+		{File: "event.ts", Globals: []string{"Event"}},
+		{File: "timers.ts", Name: "node:timers", Natives: timerNatives, Globals: []string{
+			"setTimeout", "clearTimeout", "setInterval", "clearInterval", "setImmediate", "clearImmediate", "queueMicrotask",
+		}},
+	}
+}
+
+// missingGlobals throw when they are used.
+func missingGlobals() []string {
+	return strings.Fields(`fetch Headers Request Response FormData Blob File WebSocket URL URLSearchParams
+		TextEncoder TextDecoder ReadableStream WritableStream TransformStream atob btoa structuredClone
+		crypto performance Intl WeakRef FinalizationRegistry`)
+}

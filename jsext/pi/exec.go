@@ -1,0 +1,4 @@
+package pi
+
+// execParts are pi.exec.
+func execParts() []part { return nil }
