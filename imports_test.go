@@ -22,6 +22,7 @@ var layers = []string{
 	"internal/agent", "internal/prompt", "internal/compact",
 	"session",
 	"jsext",
+	"internal/hooks", "internal/task",
 	"internal/host",
 	"client",
 	"modes/rpc",

@@ -128,6 +128,12 @@ func (c *Client) Extensions(ctx context.Context, sessionID string) ([]schema.Ext
 	return list.Extensions, err
 }
 
+// Commands returns the commands that a session's prompts can call.
+func (c *Client) Commands(ctx context.Context, sessionID string) ([]schema.Command, error) {
+	list, err := call[schema.CommandList](ctx, c, "command.list", ref(sessionID))
+	return list.Commands, err
+}
+
 // Reload loads a session's extensions afresh.
 func (c *Client) Reload(ctx context.Context, sessionID string) (schema.ExtensionChanges, error) {
 	return call[schema.ExtensionChanges](ctx, c, "extension.reload", ref(sessionID))

@@ -1,9 +1,11 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -30,6 +32,7 @@ const (
 	EntryBranchSummary = "branch_summary"
 	EntryContextEdit   = "context_edit"
 	EntryModelChange   = "model_change"
+	EntryLabel         = "label"
 	EntryUsage         = "usage"
 	EntrySessionInfo   = "session_info"
 )
@@ -48,6 +51,12 @@ const (
 	EntryToolCall     = OwnPrefix + "tool_call"   // ToolCall
 	EntryToolBegin    = OwnPrefix + "tool_begin"  // ToolBegin
 	EntryToolResult   = OwnPrefix + "tool_result" // CallResult, of a client's own call
+	EntryCommand      = OwnPrefix + "command"     // PromptRef: the prompt's command has begun
+	EntryHandled      = OwnPrefix + "handled"     // PromptRef: the prompt needs no model
+	EntrySystem       = OwnPrefix + "system"      // the run's system prompt, or null for the session's
+	EntryContinue     = OwnPrefix + "continue"    // None: the model is asked again
+	EntryBranch       = OwnPrefix + "branch"      // whether the session starts afresh
+	EntryCheckpoint   = OwnPrefix + "checkpoint"  // a list of Checkpoint
 	EntryProcessStart = OwnPrefix + "process_start"
 	EntryProcessEnd   = OwnPrefix + "process_end"
 )
@@ -85,6 +94,8 @@ type Entry struct {
 	// Terminate and Interrupted describe a tool's result.
 	Terminate   bool `json:"terminate,omitzero"`
 	Interrupted bool `json:"interrupted,omitzero"`
+	// Rendered is a call or a result in its tool's words, with colours.
+	Rendered string `json:"rendered,omitzero"`
 
 	Summary          string `json:"summary,omitzero"`
 	FirstKeptEntryID string `json:"firstKeptEntryId,omitzero"`
@@ -103,6 +114,7 @@ type Entry struct {
 	Display *bool   `json:"display,omitzero"`
 	Details JSON    `json:"details,omitzero"`
 
+	Label       string `json:"label,omitzero"`
 	TargetID    string `json:"targetId,omitzero"`
 	Replacement *struct {
 		Content Content `json:"content"`
@@ -116,6 +128,10 @@ func OwnEntry(kind, runID string, data any) *Entry {
 
 // MessageEntry returns an entry that holds m.
 func MessageEntry(runID string, m *Message) *Entry {
+	if m.Role == RoleCustom {
+		head := EntryHead{Type: EntryCustomMessage, RunID: runID, CustomType: m.CustomType}
+		return &Entry{EntryHead: head, Content: append(Content{}, m.Content...), Display: cmp.Or(m.Display, new(false)), Details: m.Details}
+	}
 	return &Entry{EntryHead: EntryHead{Type: EntryMessage, RunID: runID}, Message: m}
 }
 
@@ -134,7 +150,7 @@ func DecodeEntry(line []byte) (*Entry, error) {
 	case e.Type == "":
 		return nil, errors.New(`an entry needs a "type"`)
 	case e.Type == EntryCustomMessage:
-		e.Message = &Message{Role: RoleCustom, CustomType: e.CustomType, Content: e.Content, Display: e.Display, Details: e.Details}
+		e.Unfold()
 	case e.Type != EntryMessage:
 		e.Message = nil
 	case e.Message != nil && e.Message.Role == "hookMessage": // the role's name in version 2
@@ -143,6 +159,14 @@ func DecodeEntry(line []byte) (*Entry, error) {
 		e.Message = shellMessage(gjson.GetBytes(line, "message"), e.Message.Timestamp)
 	}
 	return e, nil
+}
+
+// Unfold gives a custom message's entry its Message, which is not part of its line.
+func (e *Entry) Unfold() {
+	if e.Type == EntryCustomMessage {
+		at, _ := time.Parse(time.RFC3339, e.Timestamp)
+		e.Message = &Message{Role: RoleCustom, CustomType: e.CustomType, Content: e.Content, Display: e.Display, Details: e.Details, Timestamp: max(at.UnixMilli(), 0)}
+	}
 }
 
 func understood(line []byte) bool {
@@ -189,6 +213,27 @@ type Prompt struct {
 	RequestID string  `json:"requestId,omitzero"`
 	// Durable says that a daemon accepted it, so its run is resumed after a crash.
 	Durable bool `json:"durable,omitzero"`
+
+	FromExtension bool `json:"fromExtension,omitzero"`
+	// Custom, if set, is the custom message that has this content.
+	Custom *Message `json:"custom,omitzero"`
+	// FollowUp waits until the model has finished. Literal calls no command.
+	FollowUp bool `json:"followUp,omitzero"`
+	Literal  bool `json:"literal,omitzero"`
+}
+
+// A PromptRef names a prompt by the seq of its entry.
+type PromptRef struct {
+	PromptSeq int64  `json:"promptSeq"`
+	Command   string `json:"command,omitzero"`
+}
+
+// A Checkpoint is the state of some work that outlives the process.
+type Checkpoint struct {
+	Key  string `json:"key"`
+	Data JSON   `json:"data"`
+	// WakeAt is the time, in milliseconds since 1970, from which the work needs the session awake. Zero means never.
+	WakeAt int64 `json:"wakeAt,omitzero"`
 }
 
 // A ToolBegin says that a call may have had effects from here on.

@@ -17,7 +17,10 @@ const (
 	EventRetry              = "retry"               // Retry
 	EventExtensionsReloaded = "extensions_reloaded" // ExtensionChanges
 	EventExtensionError     = "extension_error"     // ExtensionError
-	EventSessionClosed      = "session_closed"      // SessionClosed
+	EventUINotify           = "ui_notify"
+	EventUIStatus           = "ui_status"
+	EventUIWidget           = "ui_widget"
+	EventSessionClosed      = "session_closed" // SessionClosed
 )
 
 // EventHead holds the fields that every notification has beside its own.
@@ -76,7 +79,7 @@ func (e *Entry) EventType() string {
 }
 
 // Event returns the notification for an entry that has an [Entry.EventType].
-func (e *Entry) Event(sessionID string) Event {
+func (e *Entry) Event(sessionID string, colour bool) Event {
 	var body any = e.Data
 	name := e.EventType()
 	switch m := e.Message; {
@@ -85,9 +88,13 @@ func (e *Entry) Event(sessionID string) Event {
 	case name == EventCompaction:
 		body = e.Compaction()
 	case m != nil:
-		body = CallResult{m.ToolCallID, m.ToolName, ToolResult{Content: m.Content, Details: m.Details, IsError: m.Failed(), Terminate: e.Terminate}}
+		body = CallResult{m.ToolCallID, m.ToolName, ToolResult{Content: m.Content, Details: m.Details, IsError: m.Failed(), Terminate: e.Terminate, Usage: m.Usage}}
 	}
-	return NewEvent(name, EventHead{SessionID: sessionID, RunID: e.RunID, Seq: e.Seq}, body)
+	event := NewEvent(name, EventHead{SessionID: sessionID, RunID: e.RunID, Seq: e.Seq}, body)
+	if e.Rendered != "" {
+		event.Params = joinObjects(event.Params, MustMarshal(map[string]string{"rendered": StripEscapes(e.Rendered, colour)}))
+	}
+	return event
 }
 
 // Compaction describes a compaction entry.

@@ -20,6 +20,8 @@ type InitializeParams struct {
 		UI       bool `json:"ui,omitzero"`
 		Approval bool `json:"approval,omitzero"`
 		FS       bool `json:"fs,omitzero"`
+		// ANSI asks for rendered text with its colours.
+		ANSI bool `json:"ansi,omitzero"`
 	} `json:"capabilities,omitzero"`
 	// Defaults hold for the sessions that this connection creates from here on.
 	Defaults *Defaults `json:"defaults,omitzero"`
@@ -190,12 +192,26 @@ type CallParams struct {
 	Arguments JSON   `json:"arguments,omitzero"`
 }
 
+// A Command is one that a prompt can call as /NAME.
+type Command struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Source is "extension", and Path its entry file.
+	Source string `json:"source"`
+	Path   string `json:"path"`
+}
+
+// CommandList is the result of command.list.
+type CommandList struct {
+	Commands []Command `json:"commands"`
+}
+
 // ExtensionList is the result of extension.list.
 type ExtensionList struct {
 	Extensions []ExtensionInfo `json:"extensions"`
 }
 
-// ExtensionParams are the parameters of extension.list and extension.reload.
+// ExtensionParams are the parameters of extension.list, extension.reload and command.list.
 type ExtensionParams struct {
 	// SessionID is every session that the caller is attached to, unless it is given.
 	SessionID string `json:"sessionId,omitzero"`

@@ -36,6 +36,9 @@ type SessionOptions struct {
 
 	// Trust says whether the project's agent folder is used. If it is not given, the trust list decides.
 	Trust *bool `json:"trust,omitzero"`
+
+	// Flags has the values, each a string or a boolean, of flags that extensions register.
+	Flags map[string]any `json:"flags,omitzero"`
 }
 
 // With returns o changed by the fields that are given. The three that select tools change together.
@@ -53,6 +56,9 @@ func (o SessionOptions) With(given SessionOptions) SessionOptions {
 	}
 	if given.Extensions != nil {
 		o.Extensions = given.Extensions
+	}
+	if given.Flags != nil {
+		o.Flags = given.Flags
 	}
 	return o
 }
@@ -74,12 +80,13 @@ const (
 
 // SessionInfo describes a session.
 type SessionInfo struct {
-	SessionID string `json:"sessionId"`
-	Name      string `json:"name"`
-	Cwd       string `json:"cwd"`
-	Model     string `json:"model"`
-	Thinking  string `json:"thinking,omitzero"`
-	State     string `json:"state,omitzero"`
+	SessionID string         `json:"sessionId"`
+	Name      string         `json:"name"`
+	Cwd       string         `json:"cwd"`
+	Model     string         `json:"model"`
+	Thinking  string         `json:"thinking,omitzero"`
+	Flags     map[string]any `json:"flags,omitzero"`
+	State     string         `json:"state,omitzero"`
 	// Seq is that of the last stored event, or zero.
 	Seq   int64  `json:"seq"`
 	Usage Totals `json:"usage"`

@@ -89,7 +89,7 @@ func (m *Manager) entries(id string, after int64) iter.Seq2[*schema.Entry, error
 }
 
 // History returns a page of the stored events past after.
-func (m *Manager) History(id string, after int64, limit int) (schema.History, error) {
+func (m *Manager) History(id string, after int64, limit int, colour bool) (schema.History, error) {
 	var page schema.History
 	size := 0
 	for e, err := range m.entries(id, after) {
@@ -103,7 +103,7 @@ func (m *Manager) History(id string, after int64, limit int) (schema.History, er
 			page.More = true
 			break
 		}
-		event := e.Event(id).Flat()
+		event := e.Event(id, colour).Flat()
 		page.Events, size = append(page.Events, event), size+len(event)
 	}
 	return page, nil

@@ -14,6 +14,9 @@ import (
 type callLog struct {
 	s     *Session
 	runID string
+	// ctx is that of the job which the calls belong to.
+	ctx   context.Context
+	hooks Hooks
 }
 
 func describeCall(call agent.Call) schema.ToolCall {
@@ -31,7 +34,7 @@ func resultEntry(runID string, call agent.Call, result schema.ToolResult, interr
 	}
 	e := schema.MessageEntry(runID, &schema.Message{
 		Role: schema.RoleToolResult, ToolCallID: call.ID, ToolName: call.Name,
-		Content: result.Content, Details: result.Details, IsError: &result.IsError, Timestamp: time.Now().UnixMilli(),
+		Content: result.Content, Details: result.Details, IsError: &result.IsError, Usage: result.Usage, Timestamp: time.Now().UnixMilli(),
 	})
 	e.Terminate, e.Interrupted = result.Terminate, interrupted
 	return e
@@ -39,6 +42,7 @@ func resultEntry(runID string, call agent.Call, result schema.ToolResult, interr
 
 func (l callLog) Announce(call agent.Call) error {
 	e := callEntry(l.runID, call)
+	e.Rendered = l.hooks.RenderCall(l.ctx, call)
 	return l.s.locked(func() error { return l.s.append(e) })
 }
 
@@ -59,8 +63,14 @@ func (l callLog) Update(call agent.Call, update schema.JSON) {
 	l.s.broadcast(p)
 }
 
-func (l callLog) AddResult(call agent.Call, result schema.ToolResult, interrupted bool) error {
+func (l callLog) resultEntry(call agent.Call, result schema.ToolResult, interrupted bool) *schema.Entry {
 	e := resultEntry(l.runID, call, result, interrupted)
+	e.Rendered = l.hooks.RenderResult(l.ctx, call, result)
+	return e
+}
+
+func (l callLog) AddResult(call agent.Call, result schema.ToolResult, interrupted bool) error {
+	e := l.resultEntry(call, result, interrupted)
 	return l.s.locked(func() error { return l.s.keep(e) })
 }
 
@@ -105,6 +115,7 @@ func (s *Session) withJob(accepted func(), work func(context.Context, Runtime) e
 func (s *Session) Call(name string, arguments schema.JSON, accepted func()) (schema.ToolResult, error) {
 	log := &directCall{callLog: callLog{s: s}}
 	err := s.withJob(accepted, func(ctx context.Context, runtime Runtime) error {
+		log.ctx, log.hooks = ctx, runtime.Hooks()
 		kit := runtime.Equip()
 		defer kit.Release()
 		call := agent.Call{ID: newID("call_"), Name: name, Arguments: arguments}
@@ -125,8 +136,8 @@ func (s *Session) Call(name string, arguments schema.JSON, accepted func()) (sch
 	return schema.ToolResult{}, err
 }
 
-// withRuntime equips the session and runs f, which must be quick.
-func (s *Session) withRuntime(f func(Runtime)) error {
+// WithRuntime equips the session and runs f, which must be quick.
+func (s *Session) WithRuntime(f func(Runtime)) error {
 	return s.alive(func() error {
 		err := s.equip()
 		if err == nil {
@@ -138,7 +149,7 @@ func (s *Session) withRuntime(f func(Runtime)) error {
 
 // Tools returns the tools that a model would be offered now.
 func (s *Session) Tools() (list []schema.ToolInfo, err error) {
-	err = s.withRuntime(func(runtime Runtime) {
+	err = s.WithRuntime(func(runtime Runtime) {
 		kit := runtime.Equip()
 		defer kit.Release()
 		for _, tool := range kit.Tools.All() {
@@ -148,9 +159,15 @@ func (s *Session) Tools() (list []schema.ToolInfo, err error) {
 	return list, err
 }
 
+// Commands returns the commands that a prompt can call.
+func (s *Session) Commands() (list []schema.Command, err error) {
+	err = s.WithRuntime(func(runtime Runtime) { list = runtime.Commands() })
+	return list, err
+}
+
 // Extensions returns the session's extensions.
 func (s *Session) Extensions() (list []schema.ExtensionInfo, err error) {
-	err = s.withRuntime(func(runtime Runtime) { list = runtime.Extensions() })
+	err = s.WithRuntime(func(runtime Runtime) { list = runtime.Extensions() })
 	return list, err
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"primed/internal/agent"
 	"primed/internal/compact"
@@ -12,25 +13,30 @@ import (
 // progress waits with its next request. It calls accepted once an abort would reach it.
 func (s *Session) Compact(instructions string, accepted func()) (result schema.CompactResult, err error) {
 	err = s.withJob(accepted, func(ctx context.Context, runtime Runtime) error {
-		model, err := runtime.Summarizer()
-		if err != nil {
-			return err
-		}
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.m.pause, cancel)()
-		policy := compact.NewPolicy(runtime.Compaction(), model.Info())
-		result, err = s.compact(ctx, runtime, "", instructions, func(c *agent.Conversation) int { return policy.Cut(c.Items()) })
-		if err != nil && s.m.pause.Err() != nil {
-			return errShuttingDown()
-		}
+		result, err = s.compactNow(ctx, runtime, instructions)
 		return err
 	})
 	return result, err
 }
 
+func (s *Session) compactNow(ctx context.Context, runtime Runtime, instructions string) (schema.CompactResult, error) {
+	model, err := runtime.Summarizer()
+	if err != nil {
+		return schema.CompactResult{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.m.pause, cancel)()
+	policy := compact.NewPolicy(runtime.Compaction(), model.Info())
+	result, err := s.compact(ctx, runtime, "", Compacting{Reason: CompactManual, Instructions: instructions}, func(c *agent.Conversation) int { return policy.Cut(c.Items()) })
+	if err != nil && s.m.pause.Err() != nil {
+		return result, errShuttingDown()
+	}
+	return result, err
+}
+
 // compact replaces as many messages as choose says, once no other compaction is in progress. Its caller is a job.
-func (s *Session) compact(ctx context.Context, runtime Runtime, runID, instructions string, choose func(*agent.Conversation) int) (schema.CompactResult, error) {
+func (s *Session) compact(ctx context.Context, runtime Runtime, runID string, c Compacting, choose func(*agent.Conversation) int) (schema.CompactResult, error) {
 	select {
 	case s.compacting <- struct{}{}:
 		defer func() { <-s.compacting }()
@@ -44,26 +50,43 @@ func (s *Session) compact(ctx context.Context, runtime Runtime, runID, instructi
 	if cut == 0 {
 		return schema.CompactResult{}, nil
 	}
+	c.Replaced, c.FirstKept, c.TokensBefore = items[:cut], items[cut], tokens
+	e, cancelled := runtime.Hooks().BeforeCompact(ctx, c)
+	if cancelled {
+		return schema.CompactResult{}, schema.Model.Errorf("summarise the conversation: an extension called it off")
+	}
+	byHook := e != nil
+	if !byHook {
+		var err error
+		if e, err = s.summarize(ctx, runtime, runID, c); err != nil {
+			return schema.CompactResult{}, err
+		}
+	}
+	kept := c.FirstKept
+	if i := slices.IndexFunc(items, func(item agent.Item) bool { return item.EntryID == e.FirstKeptEntryID && item.Seq > 0 }); i >= 0 {
+		kept = items[i]
+	}
+	e.EntryHead = schema.EntryHead{Type: schema.EntryCompaction, RunID: runID}
+	e.TokensBefore, e.FirstKeptEntryID, e.FirstKeptSeq = tokens, kept.EntryID, kept.Seq
+	if err := s.locked(func() error { return s.commit(e) }); err != nil {
+		return schema.CompactResult{}, err
+	}
+	runtime.Hooks().Compacted(ctx, c, e, byHook)
+	return schema.CompactResult{Compacted: true, Compaction: e.Compaction()}, nil
+}
+
+func (s *Session) summarize(ctx context.Context, runtime Runtime, runID string, c Compacting) (*schema.Entry, error) {
 	model, err := runtime.Summarizer()
 	if err != nil {
-		return schema.CompactResult{}, err
+		return nil, err
 	}
-	summary, err := compact.Summarize(ctx, model, items[:cut], instructions)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := &schema.Entry{EntryHead: schema.EntryHead{Type: schema.EntryCompaction, RunID: runID}, Usage: &summary.Usage}
-	if err != nil {
-		if summary.Usage.TotalTokens > 0 { // it is paid for all the same
-			e.Type, e.UsageKind, e.Provider, e.Model = schema.EntryUsage, "failed_compaction", model.Info().Provider, model.Info().ID
-			_ = s.keep(e)
+	summary, err := compact.Summarize(ctx, model, c.Replaced, c.Instructions)
+	if err != nil && summary.Usage.TotalTokens > 0 { // it is paid for all the same
+		spent := &schema.Entry{
+			EntryHead: schema.EntryHead{Type: schema.EntryUsage, RunID: runID},
+			Usage:     &summary.Usage, UsageKind: "failed_compaction", Provider: model.Info().Provider, Model: model.Info().ID,
 		}
-		return schema.CompactResult{}, err
+		s.ifAwake(func() { _ = s.keep(spent) })
 	}
-	e.Summary, e.TokensBefore = summary.Text, tokens
-	e.FirstKeptEntryID, e.FirstKeptSeq = items[cut].EntryID, items[cut].Seq
-	if err := s.commit(e); err != nil {
-		return schema.CompactResult{}, err
-	}
-	return schema.CompactResult{Compacted: true, Compaction: e.Compaction()}, nil
+	return &schema.Entry{Summary: summary.Text, Usage: &summary.Usage}, err
 }

@@ -82,6 +82,9 @@ func (s *Session) create(c Creation) (schema.SessionInfo, error) {
 	case c.From != nil:
 		return schema.SessionInfo{}, schema.Invalid.Errorf("session %s already exists; choose another id", s.id)
 	}
+	if c.Given.Extensions != nil {
+		base.Flags = nil // they may be those of extensions that are gone
+	}
 	if c.Given.Cwd != "" {
 		base.Trust = nil // trust goes with the folder that it was given for
 	}
@@ -133,7 +136,7 @@ func (s *Session) configure(options schema.SessionOptions, env config.Env, reaso
 	if err != nil {
 		return schema.SessionInfo{}, err
 	}
-	setup.Options.Model = cmp.Or(runtime.ModelName(), setup.Options.Model)
+	setup.Options = runtime.Options()
 
 	s.mu.Lock()
 	if err = s.storeOptions(setup.Options); err == nil {
@@ -156,7 +159,7 @@ func (s *Session) configure(options schema.SessionOptions, env config.Env, reaso
 func sameFoundation(a, b Setup) bool {
 	x, y := a.Options, b.Options
 	return x.Cwd == y.Cwd && slices.Equal(x.Extensions, y.Extensions) && maps.Equal(a.Env, b.Env) &&
-		reflect.DeepEqual(x.Trust, y.Trust) && reflect.DeepEqual(x.NoExtensions, y.NoExtensions)
+		reflect.DeepEqual(x.Trust, y.Trust) && reflect.DeepEqual(x.NoExtensions, y.NoExtensions) && reflect.DeepEqual(x.Flags, y.Flags)
 }
 
 // storeOptions needs mu.

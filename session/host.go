@@ -38,8 +38,7 @@ type Setup struct {
 	// LastModel is used in place of the default, if it can be.
 	LastModel string
 
-	// Notify sends an event that is not stored. It does not block.
-	Notify    func(name string, body any)
+	Link      Link
 	Processes proc.Tracker
 }
 
@@ -47,14 +46,16 @@ type Setup struct {
 type Runtime interface {
 	// Configure takes options that leave the folder, the trust and the extensions as they are.
 	Configure(Setup) error
-	// ModelName is PROVIDER/ID, or empty if there is none to use.
-	ModelName() string
+	// Options are those in force. They name the model, if there is one to use.
+	Options() schema.SessionOptions
 	// Model returns the model for the next run, as the files and keys are now.
 	Model() (agent.Model, error)
 	// Summarizer returns a model that can be used beside a run's.
 	Summarizer() (agent.Model, error)
 	Compaction() config.Compaction
 	Equip() *agent.Kit
+	Hooks() Hooks
+	Commands() []schema.Command
 	Extensions() []schema.ExtensionInfo
 	Reload(context.Context) (schema.ExtensionChanges, error)
 	// Lingering reports whether something that Close would end is still at work.

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"primed/internal/agent"
@@ -20,9 +21,11 @@ type ledger struct {
 	requests map[string]string // a request's id to its run's
 	lastRun  string
 	// direct has clients' own calls that have no result.
-	direct    calls
-	processes []proc.Record
-	lastModel string
+	direct       calls
+	processes    []proc.Record
+	lastModel    string
+	checkpoints  []Checkpoint
+	checkpointAt map[string]int
 }
 
 // A run is one prompt's work, from its acceptance to its outcome.
@@ -30,8 +33,13 @@ type run struct {
 	id, requestID    string
 	durable, started bool
 	// inbox has the prompts that have yet to enter the conversation.
-	inbox []acceptedPrompt
-	calls calls
+	inbox []*acceptedPrompt
+	// commands has those that have begun and not ended.
+	commands []schema.PromptRef
+	// conversed says that one of its prompts has entered the conversation.
+	conversed bool
+	system    *string
+	calls     calls
 	// answered says that the model has had the last word, or that its tools asked to stop.
 	answered    bool
 	terminating bool
@@ -47,13 +55,19 @@ type run struct {
 
 	// These belong to this process, not to the journal.
 	aborted bool
-	model   agent.Model
+	// over says that it only waits for its commands.
+	over bool
+	// afterwards is stored when it ends.
+	afterwards []*schema.Entry
+	model      agent.Model
 	*ending
 }
 
 type acceptedPrompt struct {
-	seq     int64
-	content schema.Content
+	seq int64
+	schema.Prompt
+	// message is set once the hooks have seen it.
+	message *schema.Message
 }
 
 type calls []agent.Call
@@ -100,7 +114,7 @@ func (l *ledger) apply(e *schema.Entry) error {
 		r.usage.Add(e.Spent())
 	}
 	switch e.Kind() {
-	case schema.EntryMessage:
+	case schema.EntryMessage, schema.EntryCustomMessage:
 		if e.Message != nil && e.Message.Role == schema.RoleAssistant && !e.OffBranch {
 			l.lastModel = e.Message.Provider + "/" + e.Message.Model
 		}
@@ -127,10 +141,19 @@ func (l *ledger) apply(e *schema.Entry) error {
 		}
 	case schema.EntryOpen:
 		return with(e, func(opening schema.Opening) {
+			if opening.Recovered {
+				l.countCrash(e)
+			}
 			if len(l.queue) > 0 {
 				l.queue[0].applyOpening(opening)
 			}
 		})
+	case schema.EntryCheckpoint:
+		return with(e, l.applyCheckpoints)
+	case schema.EntryCommand, schema.EntryHandled, schema.EntrySystem, schema.EntryContinue:
+		if r != nil {
+			return r.applyHook(e)
+		}
 	case schema.EntryProcessStart:
 		return with(e, func(p proc.Record) { l.processes = append(l.processes, p) })
 	case schema.EntryProcessEnd:
@@ -175,17 +198,41 @@ func (l *ledger) accept(e *schema.Entry, p schema.Prompt) {
 		r = &run{id: e.RunID, requestID: p.RequestID, durable: p.Durable, ending: &ending{done: make(chan struct{})}}
 		l.queue, l.lastRun = append(l.queue, r), r.id
 	}
-	r.inbox = append(r.inbox, acceptedPrompt{e.Seq, p.Content})
+	r.inbox = append(r.inbox, &acceptedPrompt{seq: e.Seq, Prompt: p})
 	if p.RequestID != "" {
 		l.requests[p.RequestID] = r.id
 	}
 }
 
+func (r *run) take(promptSeq int64) {
+	r.inbox = slices.DeleteFunc(r.inbox, func(p *acceptedPrompt) bool { return p.seq == promptSeq })
+}
+
+// applyHook applies what an extension did to the run.
+func (r *run) applyHook(e *schema.Entry) error {
+	switch e.Kind() {
+	case schema.EntrySystem:
+		return with(e, func(system *string) { r.system = system })
+	case schema.EntryContinue:
+		r.answered = false
+		return nil
+	}
+	return with(e, func(ref schema.PromptRef) {
+		r.take(ref.PromptSeq)
+		r.commands = slices.DeleteFunc(r.commands, func(other schema.PromptRef) bool { return other == ref })
+		if e.Kind() == schema.EntryCommand {
+			r.commands = append(r.commands, ref)
+		}
+	})
+}
+
 func (r *run) applyMessage(e *schema.Entry) {
 	switch m := e.Message; m.Role {
-	case schema.RoleUser:
-		r.inbox = slices.DeleteFunc(r.inbox, func(p acceptedPrompt) bool { return p.seq == e.PromptSeq })
-		r.answered = false
+	case schema.RoleUser, schema.RoleCustom:
+		if e.PromptSeq != 0 {
+			r.take(e.PromptSeq)
+			r.answered, r.conversed = false, true
+		}
 	case schema.RoleAssistant:
 		r.applyReply(m)
 	case schema.RoleToolResult:
@@ -232,9 +279,19 @@ func (r *run) applyOpening(opening schema.Opening) {
 		}
 	}
 	r.inFlight = nil
+	if len(r.commands) > 0 {
+		r.failure = fmt.Errorf("%s was interrupted because primed stopped while it ran; its outcome is unknown", r.commands[0].Command)
+	}
 }
 
 // settled reports whether the run needs nothing more from the model or its tools.
 func (r *run) settled() bool {
-	return r.failure != nil || r.answered && len(r.inbox) == 0
+	return r.failure != nil || r.resting() && len(r.inbox) == 0
 }
+
+// resting reports whether the model has been asked nothing that it has not answered.
+func (r *run) resting() bool { return r.answered || !r.conversed }
+
+// due reports whether a prompt's time has come, and ready whether it can also enter the conversation.
+func (r *run) due(p *acceptedPrompt) bool   { return !p.FollowUp || r.resting() }
+func (r *run) ready(p *acceptedPrompt) bool { return p.message != nil && r.due(p) }

@@ -44,6 +44,7 @@ func (s *Session) load(log *journal.Log, entries []*schema.Entry) error {
 	}
 	s.mu.Lock()
 	s.awake = a
+	s.setAlarm()
 	if !log.New() {
 		s.publishThrough(log.Info().Seq) // another process may have written meanwhile
 	}
@@ -82,7 +83,7 @@ func (s *Session) equip() error {
 // is open, so that an extension which kills the process as it loads counts as their crash.
 func (s *Session) assemble(setup Setup) (Runtime, error) {
 	err := s.locked(func() error {
-		if len(s.queue) == 0 {
+		if len(s.queue) == 0 && !s.checkpointDue() {
 			return nil
 		}
 		return s.log.Begin()
@@ -99,7 +100,7 @@ func (s *Session) resume() error {
 		return err
 	}
 	s.mu.Lock()
-	stalled := len(s.queue) > 0 && s.runtime == nil
+	stalled := (len(s.queue) > 0 || s.checkpointDue()) && s.runtime == nil
 	s.mu.Unlock()
 	if !stalled {
 		return nil
@@ -115,7 +116,7 @@ func (s *Session) setup(options schema.SessionOptions) Setup {
 	return Setup{
 		ID: s.id, Options: options, Env: s.env, Ephemeral: s.ephemeral(), Reason: ReasonResume,
 		NeedModel: len(s.queue) > 0, LastModel: s.lastModel,
-		Notify: s.notify, Processes: tracker{s},
+		Link: Link{s, s.awake}, Processes: tracker{s},
 	}
 }
 
@@ -150,12 +151,16 @@ func (s *Session) unload(remove bool) error {
 			r.reach(nil)
 		}
 	}
+	if remove {
+		s.checkpoints = nil
+	}
+	s.setAlarm()
 	a := s.awake
 	s.awake = nil
 	if remove {
 		return a.log.Delete()
 	}
-	return a.log.Close(len(a.queue) > 0)
+	return a.log.Close(len(a.queue) > 0 || !a.wakeAt().IsZero())
 }
 
 // awaitJobs, which needs no lock, waits for the jobs that are in progress now.
@@ -178,7 +183,7 @@ func (s *Session) rest() {
 	case s.abandoned && !s.used():
 		s.sleepy = time.AfterFunc(0, s.closeAbandoned)
 	case s.awake == nil:
-		if len(s.watchers) == 0 && s.env == nil {
+		if len(s.watchers) == 0 && s.env == nil && s.alarm == nil {
 			s.forgotten = true
 			s.m.forget(s)
 		}
@@ -197,6 +202,8 @@ func (s *Session) sleep() {
 		s.mu.Lock()
 		// Entries that wait for room on the disk would be lost.
 		idle := s.awake != nil && s.users == 1 && len(s.jobs) == 0 && len(s.log.Owed()) == 0
+		// A checkpoint that is due, or nearly, would find neither a runtime nor an alarm.
+		idle = idle && (s.runtime == nil || s.wakeAt().IsZero() || time.Until(s.wakeAt()) > 100*time.Millisecond)
 		patient := time.Since(s.usedAt) < maxLinger
 		s.mu.Unlock()
 		if !idle || patient && s.runtime != nil && s.runtime.Lingering() {

@@ -92,7 +92,11 @@ func (s *Session) publish(e *schema.Entry) {
 	}
 	s.published = e.Seq
 	if len(s.watchers) > 0 {
-		s.broadcast(&parcel{name: name, event: e.Event(s.id), after: e.Seq - 1, through: e.Seq})
+		p := &parcel{name: name, event: e.Event(s.id, false), after: e.Seq - 1, through: e.Seq}
+		if e.Rendered != "" {
+			p.coloured = e.Event(s.id, true).Params
+		}
+		s.broadcast(p)
 	}
 }
 

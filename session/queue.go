@@ -89,7 +89,7 @@ func (s *Session) Prompt(p schema.Prompt, whenBusy string) (ref Run, err error) 
 			return err
 		}
 		var model agent.Model
-		if idle { // refuse now what could only fail later
+		if idle && !isCommand(s.runtime, p.Content.Text()) { // refuse now what could only fail later
 			if model, err = s.runtime.Model(); err != nil {
 				return err
 			}
@@ -102,9 +102,13 @@ func (s *Session) Prompt(p schema.Prompt, whenBusy string) (ref Run, err error) 
 	return ref, err
 }
 
+func isCommand(runtime Runtime, text string) bool {
+	return strings.HasPrefix(text, "/") && slices.ContainsFunc(runtime.Commands(), func(c schema.Command) bool { return "/"+c.Name == strings.Fields(text)[0] })
+}
+
 func (s *Session) enqueue(p schema.Prompt, whenBusy string, model agent.Model) (Run, error) {
 	runID := newID("run_")
-	if i := slices.IndexFunc(s.queue, func(r *run) bool { return !r.aborted }); i >= 0 {
+	if i := slices.IndexFunc(s.queue, func(r *run) bool { return !r.aborted && !r.over && r.failure == nil }); i >= 0 {
 		switch {
 		case whenBusy == schema.WhenBusyReject:
 			return Run{}, schema.Busy.Errorf("session %s is busy with run %s", s.id, s.queue[i].id)
@@ -121,6 +125,7 @@ func (s *Session) enqueue(p schema.Prompt, whenBusy string, model agent.Model) (
 	if model != nil {
 		s.run(runID).model = model
 	}
+	s.stir()
 	s.advance()
 	return s.refer(runID)
 }
@@ -206,12 +211,11 @@ func (s *Session) advance() {
 }
 
 func (s *Session) execute(j *job, r *run, runtime Runtime) {
-	t := &transcript{callLog: callLog{s, r.id}, run: r, runtime: runtime}
+	t := &transcript{callLog: callLog{s, r.id, j.ctx, runtime.Hooks()}, run: r, runtime: runtime}
 	err := t.start()
-	loop := agent.Loop{Model: t.model, Transcript: t, Equip: runtime.Equip, Pause: s.m.pause}
 	for {
 		if err == nil {
-			err = loop.Run(j.ctx)
+			err = t.drive()
 		}
 		s.mu.Lock()
 		if err != nil || r.settled() {
@@ -220,7 +224,7 @@ func (s *Session) execute(j *job, r *run, runtime Runtime) {
 		s.mu.Unlock() // it was steered at the last moment
 	}
 	defer s.mu.Unlock()
-	s.partial = nil
+	s.partial, s.working = nil, false
 	switch {
 	case r.aborted && err != nil:
 		s.end(r, context.Canceled)
@@ -247,8 +251,11 @@ func (s *Session) end(r *run, cause error) {
 		outcome.Status = schema.StatusAborted
 	case cause != nil:
 		outcome.Status, outcome.Error = schema.StatusError, cause.Error()
-		entries = append(entries, r.admissions()...) // so that the next run still sees them
+		for _, p := range r.inbox { // so that the next run still sees them
+			entries = append(entries, p.entry(r.id, cmp.Or(p.message, p.asMessage())))
+		}
 	}
+	entries = append(entries, r.afterwards...)
 	if err := s.commit(append(entries, schema.OwnEntry(schema.EntryRunEnd, r.id, outcome))...); err != nil {
 		if outcome.Status == schema.StatusDone {
 			outcome.Status, outcome.Error = schema.StatusError, err.Error()

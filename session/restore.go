@@ -13,8 +13,8 @@ import (
 	"primed/schema"
 )
 
-// maxCrashes is how many crashes in a row, with no progress between them, end a run.
-const maxCrashes = 5
+// MaxCrashes is how many crashes in a row, with no progress between them, end a run.
+const MaxCrashes = 5
 
 // restore rebuilds what a session holds in memory from its entries.
 func restore(log *journal.Log, entries []*schema.Entry) (*awake, error) {
@@ -26,12 +26,16 @@ func restore(log *journal.Log, entries []*schema.Entry) (*awake, error) {
 			return nil, schema.Storage.Errorf("open session %s: the entry with seq %d is damaged: %s", log.Info().SessionID, e.Seq, cause)
 		}
 	}
-	branch := journal.Branch(entries)
+	a.conversation = conversationOf(journal.Branch(entries))
+	return a, nil
+}
+
+func conversationOf(branch []*schema.Entry) (c agent.Conversation) {
 	resolveReferences(branch)
 	for _, e := range branch {
-		converse(&a.conversation, e)
+		converse(&c, e)
 	}
-	return a, nil
+	return c
 }
 
 // resolveReferences settles what compactions and context edits say of earlier entries.
@@ -65,12 +69,15 @@ func resolveReferences(branch []*schema.Entry) {
 // converse adds what an entry has for the model.
 func converse(c *agent.Conversation, e *schema.Entry) {
 	item := agent.Item{Seq: e.Seq, EntryID: e.ID, Message: e.Message}
+	if e.Message == nil || e.Message.Role == schema.RoleCustom {
+		item.Origin = e
+	}
 	switch {
 	case e.Type == schema.EntryCompaction:
 		item.Message = compact.AsMessage(e.Summary)
 		c.Replace(item, e.FirstKeptSeq)
 	case e.Type == schema.EntryBranchSummary:
-		item.Message = &schema.Message{Role: schema.RoleUser, Content: schema.Text("Notes on another line of work that was tried from this point:\n\n" + e.Summary)}
+		item.Message = compact.BranchAsMessage(e.Summary)
 		c.Add(item)
 	case e.Message != nil && !e.OffBranch:
 		c.Add(item)
@@ -102,7 +109,7 @@ func (s *Session) recoverWork() {
 			s.end(r, r.failure)
 		case !r.durable:
 			s.end(r, context.Canceled)
-		case r.crashes >= maxCrashes:
+		case r.crashes >= MaxCrashes:
 			s.end(r, fmt.Errorf("primed stopped %d times in a row while this run made no progress, so it is not resumed again", r.crashes))
 		}
 	}

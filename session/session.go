@@ -37,6 +37,8 @@ type Session struct {
 	users     int
 	usedAt    time.Time
 	sleepy    *time.Timer
+	// alarm wakes the session for a checkpoint.
+	alarm     *time.Timer
 	forgotten bool
 	// abandoned says that the session is to be closed as soon as it is unused.
 	abandoned bool
@@ -52,6 +54,9 @@ type awake struct {
 	jobs    map[*job]struct{}
 	// running is the job of the queue's first run.
 	running *job
+	// working says that the model is, for that run.
+	working bool
+	stirred chan struct{}
 	// unloading stops runs from starting.
 	unloading bool
 	// compacting is held by the one compaction in progress.
@@ -101,6 +106,7 @@ func (s *Session) endJob(j *job) {
 	j.cancel(nil)
 	close(j.done)
 	s.usedAt = time.Now()
+	s.stir()
 	s.rest()
 }
 
@@ -161,7 +167,7 @@ func (s *Session) info() schema.SessionInfo {
 	info := s.log.Info()
 	info.State, info.Ephemeral = schema.StateIdle, s.ephemeral()
 	if s.runtime != nil && info.Model == "" {
-		info.Model = s.runtime.ModelName()
+		info.Model = s.runtime.Options().Model
 	}
 	for i, r := range s.queue {
 		if i == 0 && s.running != nil {

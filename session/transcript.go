@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,37 +22,57 @@ type transcript struct {
 	model   agent.Model
 	// compactionFailed stops a summary from being paid for again at every turn.
 	compactionFailed bool
+	// extra follows the next prompt into the conversation.
+	extra []*schema.Message
+	// streaming says that the reply in progress has had a delta.
+	streaming bool
+
+	// Calls and commands change these under the session's mu.
+	said         []*schema.Message
+	turn         Turn
+	commands     int
+	commandFault error
 }
 
 func (t *transcript) start() error {
-	err := t.s.locked(func() error {
+	return t.s.locked(func() error {
 		t.model = t.run.model
 		if t.run.started {
 			return nil
 		}
 		return t.s.keep(schema.OwnEntry(schema.EntryRunStart, t.runID, schema.RunStart{RequestID: t.run.requestID}))
 	})
-	if err == nil && t.model == nil {
-		t.model, err = t.runtime.Model()
-	}
-	return err
 }
 
-// admissions returns the entries that bring the run's inbox into the conversation.
-func (r *run) admissions() []*schema.Entry {
-	var entries []*schema.Entry
-	for _, p := range r.inbox {
-		e := schema.MessageEntry(r.id, &schema.Message{Role: schema.RoleUser, Content: p.content, Timestamp: time.Now().UnixMilli()})
-		e.PromptSeq = p.seq
-		entries = append(entries, e)
-	}
-	return entries
+func (p *acceptedPrompt) entry(runID string, m *schema.Message) *schema.Entry {
+	e := schema.MessageEntry(runID, m)
+	e.PromptSeq = p.seq
+	return e
 }
 
 func (t *transcript) Settled() (bool, error) {
+	if err := t.prepare(); err != nil {
+		return true, err
+	}
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
-	return t.run.settled(), t.run.failure
+	r := t.run
+	if r.failure == nil && len(r.inbox) > 0 && t.s.m.pause.Err() != nil {
+		return false, nil // it is the next daemon's
+	}
+	return r.failure != nil || r.resting() && !slices.ContainsFunc(r.inbox, r.ready), r.failure
+}
+
+func (t *transcript) BeginTurn() {
+	t.turn = Turn{Index: t.turn.Index + 1}
+	t.hooks.TurnStart(t.ctx, t.turn.Index)
+}
+
+func (t *transcript) EndTurn() error {
+	if t.turn.Reply == nil { // the turn began in another process, or sent no request
+		return nil
+	}
+	return t.follow(t.hooks.TurnEnd(t.ctx, t.turn))
 }
 
 func (t *transcript) Unanswered() []agent.Call {
@@ -62,24 +83,65 @@ func (t *transcript) Unanswered() []agent.Call {
 
 func (t *transcript) Request(ctx context.Context, kit *agent.Kit, overflowed bool) (schema.Request, error) {
 	request := schema.Request{System: kit.System, Tools: kit.Tools.Specs(), Thinking: kit.Thinking, SessionID: t.s.id}
-	if err := t.s.locked(t.admit); err != nil {
+	if err := t.admit(); err != nil {
 		return request, err
 	}
 	if err := t.makeRoom(ctx, request, overflowed); err != nil {
 		return request, err
 	}
-	return request, t.s.locked(func() error {
-		err := t.admit() // a summary takes a while
-		request.Messages = t.s.conversation.Messages()
-		return err
-	})
+	if err := t.admit(); err != nil { // a summary takes a while
+		return request, err
+	}
+	t.s.mu.Lock()
+	request.Messages, request.System = t.s.conversation.Messages(), *cmp.Or(t.run.system, &request.System)
+	items := t.s.conversation.Items()
+	t.s.mu.Unlock()
+	if replaced := t.hooks.Context(ctx, items); replaced != nil {
+		request.Messages = replaced
+	}
+	if !overflowed {
+		info := t.model.Info()
+		t.hooks.MessageStart(ctx, &schema.Message{Role: schema.RoleAssistant, API: info.API, Provider: info.Provider, Model: info.ID, Timestamp: time.Now().UnixMilli()})
+	}
+	return request, context.Cause(ctx)
 }
 
+// admit brings the prompts whose time has come into the conversation.
 func (t *transcript) admit() error {
-	if len(t.run.inbox) == 0 {
+	if err := t.prepare(); err != nil {
+		return err
+	}
+	var ready []*acceptedPrompt
+	t.s.ifAwake(func() {
+		ready = slices.DeleteFunc(slices.Clone(t.run.inbox), func(p *acceptedPrompt) bool { return !t.run.ready(p) })
+	})
+	var entries []*schema.Entry
+	for _, p := range ready {
+		entries = append(entries, p.entry(t.runID, t.review(p.message)))
+	}
+	for _, m := range t.extra {
+		entries = append(entries, schema.MessageEntry(t.runID, t.review(m)))
+	}
+	if t.extra = nil; len(entries) == 0 {
 		return nil
 	}
-	return t.s.append(t.run.admissions()...)
+	return t.s.locked(func() error { return t.note(entries, t.s.append(entries...)) })
+}
+
+// review shows a whole message to the hooks, and returns the one to store.
+func (t *transcript) review(m *schema.Message) *schema.Message {
+	t.hooks.MessageStart(t.ctx, m)
+	return t.hooks.MessageEnd(t.ctx, m)
+}
+
+// note remembers stored messages for the hooks, and passes on the error of storing them. It needs mu.
+func (t *transcript) note(entries []*schema.Entry, err error) error {
+	for _, e := range entries {
+		if e.Message != nil {
+			t.said = append(t.said, e.Message)
+		}
+	}
+	return err
 }
 
 // makeRoom compacts if the next request needs it. Unless the provider has refused the request, it is sent whatever comes of that.
@@ -98,8 +160,11 @@ func (t *transcript) makeRoom(ctx context.Context, request schema.Request, overf
 		}
 		return overflowed || !t.compactionFailed && policy.Due(tokens)
 	}
-	shortened := false
-	result, err := t.s.compact(ctx, t.runtime, t.runID, "", func(c *agent.Conversation) (cut int) {
+	reason, shortened := CompactThreshold, false
+	if overflowed {
+		reason = CompactOverflow
+	}
+	result, err := t.s.compact(ctx, t.runtime, t.runID, Compacting{Reason: reason}, func(c *agent.Conversation) (cut int) {
 		switch {
 		case !due(c):
 			return 0
@@ -126,17 +191,29 @@ func (t *transcript) makeRoom(ctx context.Context, request schema.Request, overf
 }
 
 func (t *transcript) AddReply(m *schema.Message) error {
+	e := schema.MessageEntry(t.runID, t.hooks.MessageEnd(t.ctx, m))
 	return t.s.locked(func() error {
-		t.s.partial = nil
-		return t.s.keep(schema.MessageEntry(t.runID, m))
+		t.s.partial, t.streaming, t.turn.Reply = nil, false, e
+		return t.note([]*schema.Entry{e}, t.s.keep(e))
+	})
+}
+
+func (t *transcript) AddResult(call agent.Call, result schema.ToolResult, interrupted bool) error {
+	e := t.resultEntry(call, result, interrupted)
+	e.Message = t.review(e.Message)
+	return t.s.locked(func() error {
+		t.turn.Results = append(t.turn.Results, e)
+		return t.note([]*schema.Entry{e}, t.s.keep(e))
 	})
 }
 
 func (t *transcript) Delta(d schema.Delta) {
 	t.s.mu.Lock()
-	defer t.s.mu.Unlock()
 	t.s.partial.add(d)
 	t.s.broadcast(&parcel{head: t.s.head(t.runID), name: schema.EventMessageDelta, delta: d})
+	t.s.mu.Unlock()
+	t.hooks.Delta(t.ctx, d, !t.streaming)
+	t.streaming = true
 }
 
 // LogRetry writes a retry as a line of a log.
@@ -148,6 +225,6 @@ func (t *transcript) Retry(retry schema.Retry) {
 	LogRetry(t.s.m.Log.Warn().Str("session", t.s.id), retry)
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
-	t.s.partial = nil
+	t.s.partial, t.streaming = nil, false
 	t.s.broadcast(newParcel(schema.EventRetry, t.s.head(t.runID), retry))
 }

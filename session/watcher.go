@@ -24,9 +24,11 @@ const (
 	parcelBytes = 200
 )
 
-// A Sink takes a watcher's events. It may block.
+// A Sink is a client: it takes a watcher's events, and questions. Only Traits must not block.
 type Sink interface {
 	Notify(name string, params schema.JSON) error
+	Call(ctx context.Context, method string, params, result any) error
+	Traits() Traits
 }
 
 // A parcel is something to deliver. Unless it is a watcher's own, watchers share it and never change it.
@@ -34,6 +36,8 @@ type parcel struct {
 	// name is empty for a stretch of the journal, or a marker.
 	name  string
 	event schema.Event
+	// coloured, if set, is the event's parameters for a client that wants colours.
+	coloured schema.JSON
 	// A stored event, or a stretch of the journal, has the entries past after up to through.
 	after, through int64
 
@@ -110,7 +114,7 @@ func (w *Watcher) thin(p *parcel) *parcel {
 		return p
 	case p.name == schema.EventToolUpdate && behind:
 		return nil
-	case p.name != schema.EventMessageDelta && p.name != schema.EventRetry && !strings.HasPrefix(p.name, "extension"):
+	case p.name == schema.EventSessionClosed || p.name == schema.EventToolUpdate:
 		return p
 	case w.bytes > fullBytes || w.bytes > stalledBytes && time.Since(w.sentAt) > stalledAfter:
 		return nil
@@ -170,6 +174,9 @@ func (w *Watcher) deliver(p *parcel) error {
 			p.event = schema.NewEvent(p.name, p.head, delta)
 		})
 	}
+	if p.coloured != nil && w.sink.Traits().Colour {
+		return w.sink.Notify(p.name, p.coloured)
+	}
 	return w.sink.Notify(p.name, p.event.Params)
 }
 
@@ -183,7 +190,7 @@ func (w *Watcher) catchUp(after, through int64) error {
 			return err
 		}
 		if name := e.EventType(); name != "" {
-			if err := w.sink.Notify(name, e.Event(s.id).Params); err != nil {
+			if err := w.sink.Notify(name, e.Event(s.id, w.sink.Traits().Colour).Params); err != nil {
 				return err
 			}
 			w.mu.Lock()

@@ -21,6 +21,7 @@ import (
 
 // A stalledSink takes nothing until it is released, and then counts the events that come in order.
 type stalledSink struct {
+	session.Sink
 	released chan struct{}
 	last     int64
 	inOrder  atomic.Int64
@@ -34,6 +35,8 @@ func (s *stalledSink) Notify(_ string, params schema.JSON) error {
 	}
 	return nil
 }
+
+func (*stalledSink) Traits() session.Traits { return session.Traits{} }
 
 func liveBytes() int64 {
 	var stats runtime.MemStats

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"primed/schema"
 )
@@ -13,11 +14,15 @@ import (
 type Runner struct {
 	// Spill keeps the text that is cut from a result. It may be nil.
 	Spill *Spill
+	// Hooks may be nil.
+	Hooks Hooks
 }
 
 // An Invocation is a call as a model or a client made it.
 type Invocation struct {
-	ID, Name  string
+	ID, Name string
+	// Parent is the id of the call whose tool made this one, if one did.
+	Parent    string
 	Arguments schema.JSON
 	// ArgumentsError says why the arguments could not be read, if they could not.
 	ArgumentsError string
@@ -30,21 +35,44 @@ type Invocation struct {
 // Run checks and runs a call. Whatever goes wrong becomes an error result,
 // except that an error from Begin is returned.
 func (r *Runner) Run(ctx context.Context, set *Set, in Invocation) (schema.ToolResult, error) {
-	// Whatever may refuse or rewrite a call belongs in admit, and whatever changes its result in finish.
+	hooks := r.Hooks
+	if hooks == nil {
+		hooks = noHooks{}
+	}
+	hooks.Start(ctx, in)
+	result, took, err := r.attempt(ctx, set, in, hooks)
+	if err == nil {
+		hooks.End(ctx, in, result, took)
+	}
+	return result, err
+}
+
+func (r *Runner) attempt(ctx context.Context, set *Set, in Invocation, hooks Hooks) (schema.ToolResult, time.Duration, error) {
 	tool, arguments, err := admit(ctx, set, in)
 	if err != nil {
-		return r.finish(schema.ToolError(err.Error()), false), nil
+		return r.finish(schema.ToolError(err.Error()), false), 0, nil
+	}
+	arguments, refusal := hooks.Admit(ctx, in, arguments)
+	if ctx.Err() != nil {
+		refusal = new(schema.ToolError(tool.Name + " was aborted before it began"))
+	}
+	if refusal != nil {
+		return r.finish(*refusal, false), 0, nil
 	}
 	if in.Begin != nil {
 		if err := in.Begin(); err != nil {
-			return schema.ToolResult{}, err
+			return schema.ToolResult{}, 0, err
 		}
 	}
-	result, err := execute(ctx, tool, arguments, in)
+	began := time.Now()
+	result, err := execute(ctx, tool, arguments, in, hooks)
+	took, bounded := time.Since(began), tool.Bounded && err == nil
 	if err != nil {
-		return r.finish(schema.ToolError(err.Error()), false), nil
+		result = schema.ToolError(err.Error())
 	}
-	return r.finish(result, tool.Bounded), nil
+	amended := hooks.Amend(ctx, in, arguments, result)
+	// A short addition must not cost a bounded text its closing note.
+	return r.finish(amended, bounded && len(amended.Content.Text()) <= len(result.Content.Text())+MaxBytes/10), took, nil
 }
 
 // admit finds a call's tool and the arguments to run it with, or says why it will not run.
@@ -73,9 +101,6 @@ func admit(ctx context.Context, set *Set, in Invocation) (tool *Tool, arguments 
 			return nil, nil, invalidArguments(tool, err)
 		}
 	}
-	if ctx.Err() != nil {
-		return nil, nil, fmt.Errorf("%s was aborted before it began", tool.Name)
-	}
 	return tool, arguments, nil
 }
 
@@ -83,8 +108,13 @@ func invalidArguments(tool *Tool, cause error) error {
 	return fmt.Errorf("invalid arguments for %s: %w", tool.Name, cause)
 }
 
-func execute(ctx context.Context, tool *Tool, arguments schema.JSON, in Invocation) (result schema.ToolResult, err error) {
-	updates := &relay{to: in.Update}
+func execute(ctx context.Context, tool *Tool, arguments schema.JSON, in Invocation, hooks Hooks) (result schema.ToolResult, err error) {
+	updates := &relay{to: func(update schema.JSON) {
+		if in.Update != nil {
+			in.Update(update)
+		}
+		hooks.Progress(in, update)
+	}}
 	defer updates.close()
 	defer survive(tool.Name, &err)
 	return tool.Execute(ctx, Call{ID: in.ID, Arguments: arguments, Update: updates.send})

@@ -23,6 +23,8 @@ type Item struct {
 	Seq     int64
 	EntryID string
 	Message *schema.Message
+	// Origin, if set, is the custom message or summary that Message stands for.
+	Origin *schema.Entry
 }
 
 type slot struct {

@@ -6,6 +6,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -47,6 +48,9 @@ type Transcript interface {
 	// Request returns what to send next. After an overflow it must be smaller than the last.
 	Request(ctx context.Context, kit *Kit, overflowed bool) (schema.Request, error)
 	AddReply(*schema.Message) error
+	// BeginTurn and EndTurn enclose a reply and its calls. A turn that is paused has no end.
+	BeginTurn()
+	EndTurn() error
 }
 
 // A Loop drives one run.
@@ -70,7 +74,12 @@ func (l *Loop) Run(ctx context.Context) error {
 		if l.Pause.Err() != nil {
 			return ErrPaused
 		}
-		if err := l.turn(ctx); err != nil {
+		l.Transcript.BeginTurn()
+		err := l.turn(ctx)
+		if !errors.Is(err, ErrPaused) {
+			err = cmp.Or(err, l.Transcript.EndTurn())
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -87,6 +87,11 @@ func AsMessage(summary string) *schema.Message {
 	return &schema.Message{Role: schema.RoleUser, Content: schema.Text("The conversation before this point was replaced by these notes:\n\n<notes>\n" + summary + "\n</notes>")}
 }
 
+// BranchAsMessage returns the summary of an abandoned branch as the model will see it.
+func BranchAsMessage(summary string) *schema.Message {
+	return &schema.Message{Role: schema.RoleUser, Content: schema.Text("Notes on another line of work that was tried from this point:\n\n" + summary)}
+}
+
 // A Summary is the result of [Summarize]. Usage is set even when that fails.
 type Summary struct {
 	Text  string

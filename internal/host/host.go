@@ -9,10 +9,12 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/rs/zerolog"
 
 	"primed/internal/config"
+	"primed/internal/hooks"
 	"primed/internal/model"
 	"primed/internal/proc"
 	"primed/jsext"
@@ -30,6 +32,7 @@ type Host struct {
 	engine   *jsext.Engine
 	locks    *builtin.Locks
 	log      zerolog.Logger
+	services func() map[string]service
 	// scratch begins the names of ephemeral sessions' spill folders, and cannot be guessed.
 	scratch string
 }
@@ -43,6 +46,7 @@ func New(agentDir config.AgentDir, env config.Env, log zerolog.Logger, watch boo
 		engine:   jsext.NewEngine(jsext.Options{Log: log, Watch: watch}),
 		locks:    builtin.NewLocks(),
 		log:      log,
+		services: sync.OnceValue(services),
 		scratch:  filepath.Join(os.TempDir(), "primed-"+rand.Text()[:12]+"-"),
 	}
 }
@@ -65,7 +69,7 @@ func (h *Host) Discard(id string, ephemeral bool) { _ = os.RemoveAll(h.spillDir(
 
 // Assemble implements [session.Host].
 func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runtime, error) {
-	r := &runtime{host: h, cwd: setup.Options.Cwd, env: setup.Env, folders: []string{string(h.agentDir)}}
+	r := &runtime{host: h, link: setup.Link, assembled: make(chan struct{}), cwd: setup.Options.Cwd, env: setup.Env, folders: []string{string(h.agentDir)}}
 	if r.env == nil {
 		r.env = h.env
 	}
@@ -78,6 +82,7 @@ func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runti
 	if err != nil && !setup.Waking {
 		return nil, err
 	}
+	r.trusted = trusted || project.Dir == ""
 	if trusted {
 		r.folders = append(r.folders, project.Dir)
 	}
@@ -91,49 +96,61 @@ func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runti
 		Cwd: r.cwd, Env: r.env, Shell: settings.ShellPath, ShellPrefix: settings.ShellCommandPrefix,
 		Procs: r.processes, Spill: r.runner.Spill, Locks: h.locks,
 	})
-	r.extensions, err = h.engine.Load(ctx, jsext.Config{
-		SessionID: setup.ID, Cwd: r.cwd, Env: r.env, Sources: sources(r.folders, setup.Options),
-		Host: extensionEvents{setup.ID, setup.Notify, &h.log}, Reason: setup.Reason, AllowStale: setup.Waking,
-	})
-	if err != nil {
+	if err := r.loadExtensions(ctx, setup, settings); err != nil {
+		r.processes.Close()
 		return nil, err
 	}
-	if err := r.configure(setup, settings); err != nil {
-		r.Close()
-		return nil, err
-	}
+	r.startTasks()
 	return r, nil
 }
 
-// sources lists where extensions are looked for, the lowest priority first. The user's folder is the first of folders.
-func sources(folders []string, options schema.SessionOptions) []jsext.Source {
-	var list []jsext.Source
-	if !isSet(options.NoExtensions) {
-		for i, folder := range folders {
-			list = append(list, jsext.Source{Path: filepath.Join(folder, "extensions"), Scope: []string{schema.ScopeUser, schema.ScopeProject}[i]})
-		}
+// loadExtensions settles the flags and the model between the extensions' factories, which may add to both, and their start.
+func (r *runtime) loadExtensions(ctx context.Context, setup session.Setup, settings config.Settings) error {
+	sources, err := r.sources(setup.Options)
+	if err != nil {
+		return err
 	}
-	for _, path := range options.Extensions {
-		list = append(list, jsext.Source{Path: path, Scope: schema.ScopeExplicit})
+	events := extensionEvents{r, setup.ID}
+	r.options, r.settings = setup.Options, settings
+	set, err := r.host.engine.Load(ctx, jsext.Config{
+		SessionID: setup.ID, Cwd: r.cwd, Env: r.env, Sources: sources, Reason: setup.Reason, AllowStale: setup.Waking,
+		Host: events, Serve: r.serve, Processes: setup.Processes,
+		Loaded: func(g *jsext.Generation) error { return r.configure(g, setup, settings) },
+	})
+	if err != nil {
+		return err
 	}
-	return list
+	g := set.Acquire()
+	defer g.Release()
+	if err := r.checkTools(g, setup); err != nil {
+		set.Close("quit")
+		return err
+	}
+	r.extensions, r.hooks = set, hooks.Hooks{Extensions: set, Failed: events.Failed}
+	r.runner.Hooks = &r.hooks
+	close(r.assembled)
+	return nil
 }
 
 func isSet(flag *bool) bool { return flag != nil && *flag }
 
 // extensionEvents passes on to a session's clients, and to the log, what happens to its extensions.
 type extensionEvents struct {
+	*runtime
 	sessionID string
-	notify    func(name string, body any)
-	log       *zerolog.Logger
 }
 
 func (e extensionEvents) Reloaded(changes schema.ExtensionChanges) {
-	e.log.Debug().Str("session", e.sessionID).Any("changes", changes).Msg("extensions reloaded")
-	e.notify(schema.EventExtensionsReloaded, changes)
+	e.host.log.Debug().Str("session", e.sessionID).Any("changes", changes).Msg("extensions reloaded")
+	e.link.Notify(schema.EventExtensionsReloaded, changes)
+	select {
+	case <-e.assembled:
+		e.startTasks()
+	default:
+	}
 }
 
 func (e extensionEvents) Failed(fault *schema.ExtensionError) {
-	e.log.Error().Str("session", e.sessionID).Msg(fault.Error())
-	e.notify(schema.EventExtensionError, fault)
+	e.host.log.Error().Str("session", e.sessionID).Msg(fault.Error())
+	e.link.Notify(schema.EventExtensionError, fault)
 }

@@ -1,17 +1,14 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"sync"
 
 	"primed/internal/agent"
 	"primed/internal/config"
+	"primed/internal/hooks"
 	"primed/internal/model"
 	"primed/internal/proc"
-	"primed/internal/prompt"
 	"primed/jsext"
 	"primed/schema"
 	"primed/session"
@@ -21,23 +18,39 @@ import (
 // A runtime is one awake session's model, tools and extensions.
 type runtime struct {
 	host *Host
+	link session.Link
 	cwd  string
 	env  config.Env
 	// folders are the agent folders in use: the user's, and a trusted project's.
-	folders    []string
-	processes  *proc.Scope
-	runner     tools.Runner
-	builtins   []*tools.Tool
+	folders   []string
+	trusted   bool
+	processes *proc.Scope
+	runner    tools.Runner
+	builtins  []*tools.Tool
+	hooks     hooks.Hooks
+	tasks     tasks
+	// extensions is set when assembled closes, which is after the first session_start.
 	extensions *jsext.Set
+	assembled  chan struct{}
 
 	mu       sync.Mutex
 	options  schema.SessionOptions
 	settings config.Settings
 	// client is nil while there is no model that can be used.
 	client *model.Client
-	// kit was made from these extension tools, and lacks only its release.
+	chosen *choice
+	// kit was made from these extension tools. It is nil when anything else that it is made from has changed.
 	kit     *agent.Kit
 	kitFrom []*tools.Tool
+}
+
+func (r *runtime) awaitAssembly(ctx context.Context) error {
+	select {
+	case <-r.assembled:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (r *runtime) Configure(setup session.Setup) error {
@@ -45,91 +58,66 @@ func (r *runtime) Configure(setup session.Setup) error {
 	if err != nil {
 		return err
 	}
-	return r.configure(setup, settings)
+	g := r.extensions.Acquire()
+	defer g.Release()
+	if err := r.checkTools(g, setup); err != nil {
+		return err
+	}
+	return r.configure(g, setup, settings)
 }
 
-func (r *runtime) configure(setup session.Setup, settings config.Settings) error {
-	generation := r.extensions.Acquire()
-	defer generation.Release()
-	added := generation.Tools()
-	kit, err := r.makeKit(setup.Options, settings, added)
-	if err != nil && !setup.Waking {
+// checkTools refuses the selection of a tool that does not exist, when it is made.
+func (r *runtime) checkTools(g *jsext.Generation, setup session.Setup) error {
+	if setup.Waking {
+		return nil
+	}
+	_, err := tools.Select(r.available(g), selection(setup.Options, nil))
+	return err
+}
+
+func (r *runtime) configure(g *jsext.Generation, setup session.Setup, settings config.Settings) (err error) {
+	if setup.Options.Flags, err = checkFlags(g, setup.Options.Flags); err != nil && !setup.Waking {
 		return err
 	}
 	r.mu.Lock()
 	client := r.client
 	r.mu.Unlock()
 	if client == nil || client.Info().Name() != setup.Options.Model {
-		if client, err = r.openModel(setup, settings); err != nil {
+		if client, err = r.openModel(g, setup, settings); err != nil {
 			return err
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.options, r.settings, r.client, r.kit, r.kitFrom = setup.Options, settings, client, kit, added
+	r.change(g, func() { r.options, r.settings, r.client = setup.Options, settings, client })
 	return nil
 }
 
-func (r *runtime) modelConfig(settings config.Settings) model.Config {
-	return model.Config{AgentDir: string(r.host.agentDir), Cwd: r.cwd, Env: r.env, Settings: settings}
+// change runs f under mu, and tells the extensions if it switched the model or the thinking level.
+func (r *runtime) change(g *jsext.Generation, f func()) {
+	r.mu.Lock()
+	before, level := r.client, r.thinking()
+	f()
+	r.kit = nil
+	after, newLevel := r.client, r.thinking()
+	r.mu.Unlock()
+	if before == nil || after == nil {
+		return
+	}
+	if level != newLevel {
+		hooks.Post(g, "thinking_level_select", members{"level": newLevel, "previousLevel": level})
+	}
+	if before.Info().Name() != after.Info().Name() {
+		hooks.Post(g, "model_select", members{"model": describeModel(after), "previousModel": describeModel(before), "source": "set"})
+	}
 }
 
-// openModel returns nil for a session that can do without one until its first prompt.
-func (r *runtime) openModel(setup session.Setup, settings config.Settings) (*model.Client, error) {
-	if setup.Options.Model == "" && setup.LastModel != "" {
-		// A name from a session file never selects a replay, which would run the calls in whatever file it names.
-		if client, err := r.host.models.Open(setup.LastModel, r.modelConfig(settings)); err == nil && client.Info().Provider != "replay" {
-			return client, nil
-		}
-	}
-	client, err := r.host.models.Open(setup.Options.Model, r.modelConfig(settings))
-	if err != nil && (setup.NeedModel || !setup.Waking && !errors.Is(err, model.ErrNoModel) && schema.KindOf(err) != schema.Model) {
-		return nil, err
-	}
-	return client, nil
-}
-
-func (r *runtime) ModelName() string {
+func (r *runtime) Options() schema.SessionOptions {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.client == nil {
-		return ""
+	options := r.options
+	if r.client != nil {
+		options.Model = r.client.Info().Name()
 	}
-	return r.client.Info().Name()
-}
-
-func (r *runtime) Model() (agent.Model, error) {
-	settings, err := config.LoadSettings(r.folders...)
-	if err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	client, name := r.client, r.options.Model
-	r.mu.Unlock()
-	if client != nil {
-		err = client.Refresh(r.modelConfig(settings))
-	} else {
-		client, err = r.host.models.Open(name, r.modelConfig(settings))
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.settings.Compaction, r.client = settings.Compaction, cmp.Or(r.client, client)
-	return client, nil
-}
-
-func (r *runtime) Summarizer() (agent.Model, error) {
-	name := r.ModelName()
-	r.mu.Lock()
-	name, settings := cmp.Or(name, r.options.Model), r.settings
-	r.mu.Unlock()
-	client, err := r.host.models.Open(name, r.modelConfig(settings))
-	if err != nil {
-		return nil, err
-	}
-	return client, nil
+	return options
 }
 
 func (r *runtime) Compaction() config.Compaction {
@@ -138,31 +126,12 @@ func (r *runtime) Compaction() config.Compaction {
 	return r.settings.Compaction
 }
 
-func (r *runtime) Equip() *agent.Kit {
-	generation := r.extensions.Acquire()
-	added := generation.Tools()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !slices.Equal(added, r.kitFrom) {
-		// A selected tool may come and go with its file.
-		r.kit, _ = r.makeKit(r.options, r.settings, added)
-		r.kitFrom = added
-	}
-	kit := *r.kit
-	kit.Release = generation.Release
-	return &kit
-}
+func (r *runtime) Hooks() session.Hooks { return &r.hooks }
 
-// makeKit returns a kit even with its error, which names a selected tool that does not exist.
-func (r *runtime) makeKit(options schema.SessionOptions, settings config.Settings, added []*tools.Tool) (*agent.Kit, error) {
-	active, err := tools.Select(tools.NewSet(slices.Concat(r.builtins, added)), tools.Selection{
-		Defaults: settings.DefaultTools, Names: options.Tools, NoTools: isSet(options.NoTools), NoBuiltin: isSet(options.NoBuiltinTools),
-	})
-	system := prompt.Build(prompt.Parts{
-		Custom: *cmp.Or(options.SystemPrompt, new("")), Append: *cmp.Or(options.AppendSystemPrompt, new("")),
-		Cwd: r.cwd, Tools: active.All(),
-	})
-	return &agent.Kit{System: system, Thinking: cmp.Or(options.Thinking, settings.DefaultThinkingLevel), Tools: active, Runner: &r.runner}, err
+func (r *runtime) Commands() []schema.Command {
+	g := r.extensions.Acquire()
+	defer g.Release()
+	return hooks.Commands(g)
 }
 
 func (r *runtime) Extensions() []schema.ExtensionInfo { return r.extensions.List() }
@@ -174,6 +143,7 @@ func (r *runtime) Reload(ctx context.Context) (schema.ExtensionChanges, error) {
 func (r *runtime) Lingering() bool { return r.processes.Live() }
 
 func (r *runtime) Close() {
+	r.stopTasks()
 	r.extensions.Close("quit")
 	r.processes.Close()
 }

@@ -1,7 +1,9 @@
 package journal
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -101,6 +103,7 @@ func (l *Log) advance(e *schema.Entry) {
 	if e.ID != "" {
 		l.leaf = new(e.ID)
 	}
+	e.Unfold()
 	l.info.add(e)
 }
 
@@ -122,6 +125,42 @@ func (l *Log) Begin() error {
 		return nil
 	}
 	return l.Commit()
+}
+
+// Branch commits an entry as the child of an earlier one, or with no id as a new root.
+func (l *Log) Branch(parent *string, e *schema.Entry) error {
+	if err := l.Begin(); err != nil {
+		return err
+	}
+	leaf := l.leaf
+	l.leaf = parent
+	err := l.Commit(e)
+	if err != nil {
+		l.leaf = leaf
+	}
+	return err
+}
+
+// Scan visits the entries past a seq with their lines, also those that are not written yet. A line is valid during its visit.
+func (l *Log) Scan(after int64, visit func(e *schema.Entry, line []byte)) error {
+	if after >= l.seq {
+		return nil
+	}
+	view := l.medium.View()
+	if len(l.held) > 0 {
+		all, err := io.ReadAll(io.MultiReader(view, bytes.NewReader(l.held)))
+		if err != nil {
+			return l.fault(err)
+		}
+		view.SectionReader = io.NewSectionReader(bytes.NewReader(all), 0, int64(len(all)))
+	}
+	_, err := view.scan(view.seek(after), func(r record) bool {
+		if r.Seq > after {
+			visit(r.Entry, r.line.text)
+		}
+		return true
+	})
+	return err
 }
 
 // Keep takes entries that could not be written but tell of something that has

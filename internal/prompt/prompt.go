@@ -6,22 +6,27 @@ package prompt
 
 import (
 	_ "embed"
+	"maps"
 	"slices"
 	"strings"
-
-	"primed/tools"
 )
 
 //go:embed base.md
 var base string
 
-// Parts are what a system prompt is made from.
+// Parts are what a system prompt is made from. Extensions see and change them under pi's names.
 type Parts struct {
 	// Custom, if it is not empty, replaces the introduction and the notes on tools.
-	Custom string
-	Append string
-	Cwd    string
-	Tools  []*tools.Tool
+	Custom string `json:"customPrompt,omitzero"`
+	Append string `json:"appendSystemPrompt"`
+	Cwd    string `json:"cwd"`
+	// Tools names those whose snippets and guidelines are used.
+	Tools          []string            `json:"selectedTools"`
+	Snippets       map[string]string   `json:"toolSnippets"`
+	ToolGuidelines map[string][]string `json:"toolGuidelines"`
+	Guidelines     []string            `json:"promptGuidelines"`
+	// Sections are each put between tags of their name.
+	Sections map[string]string `json:"sections"`
 }
 
 // Build returns the system prompt.
@@ -29,19 +34,21 @@ func Build(p Parts) string {
 	sections := []string{p.Custom}
 	if p.Custom == "" {
 		var snippets, guidelines []string
-		for _, tool := range p.Tools {
-			if snippet := oneLine(tool.PromptSnippet); snippet != "" {
-				snippets = append(snippets, tool.Name+": "+snippet)
+		for _, name := range p.Tools {
+			if snippet := oneLine(p.Snippets[name]); snippet != "" {
+				snippets = append(snippets, name+": "+snippet)
 			}
-			for _, guideline := range tool.PromptGuidelines {
-				if guideline = oneLine(guideline); guideline != "" && !slices.Contains(guidelines, guideline) {
-					guidelines = append(guidelines, guideline)
-				}
-			}
+			guidelines = append(guidelines, p.ToolGuidelines[name]...)
 		}
-		sections = []string{base, list("Tools:", snippets), list("Guidelines:", guidelines)}
+		sections = []string{base, list("Tools:", snippets), list("Guidelines:", append(guidelines, p.Guidelines...))}
 	}
-	sections = append(sections, p.Append, "Working folder: "+p.Cwd)
+	sections = append(sections, p.Append)
+	for _, name := range slices.Sorted(maps.Keys(p.Sections)) {
+		if text := strings.TrimSpace(p.Sections[name]); text != "" {
+			sections = append(sections, "<"+name+">\n"+text+"\n</"+name+">")
+		}
+	}
+	sections = append(sections, "Working folder: "+p.Cwd)
 	for i, section := range sections {
 		sections[i] = strings.TrimSpace(section)
 	}
@@ -50,9 +57,16 @@ func Build(p Parts) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
+// list writes each item once, on a line of its own.
 func list(title string, items []string) string {
-	if len(items) == 0 {
+	var lines []string
+	for _, item := range items {
+		if item = oneLine(item); item != "" && !slices.Contains(lines, item) {
+			lines = append(lines, item)
+		}
+	}
+	if len(lines) == 0 {
 		return ""
 	}
-	return title + "\n- " + strings.Join(items, "\n- ")
+	return title + "\n- " + strings.Join(lines, "\n- ")
 }

@@ -99,6 +99,10 @@ func run(ctx context.Context, c *client.Client, job *Job, events *events) error 
 	if err := unlessStopped(ctx, job.Input.readFiles); err != nil {
 		return refused(err)
 	}
+	mode := map[bool]string{false: "print", true: "json"}[job.JSON]
+	if _, err := c.Initialize(ctx, schema.InitializeParams{Client: schema.JSON(`{"name":"primed","mode":"` + mode + `"}`)}); err != nil {
+		return refused(err)
+	}
 	// The session comes before stdin, so that a bad setting is not hidden behind a silent pipe.
 	info, made, err := job.Session.open(ctx, c)
 	if err != nil {

@@ -2,11 +2,13 @@ package rpc
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	wire "primed/rpc"
@@ -19,6 +21,7 @@ type connection struct {
 	server *Server
 	conn   *wire.Conn
 	order  order
+	traits atomic.Pointer[session.Traits]
 
 	mu       sync.Mutex
 	defaults schema.Defaults
@@ -80,6 +83,14 @@ func (c *connection) guarded(name string, run func() (any, error)) (result any, 
 func (c *connection) Notify(name string, params schema.JSON) error {
 	return c.conn.Notify(name, params)
 }
+
+// Call implements [session.Sink].
+func (c *connection) Call(ctx context.Context, method string, params, result any) error {
+	return c.conn.Call(ctx, method, params, result)
+}
+
+// Traits implements [session.Sink].
+func (c *connection) Traits() session.Traits { return *cmp.Or(c.traits.Load(), &session.Traits{}) }
 
 func (c *connection) watcher(id string) *session.Watcher {
 	c.mu.Lock()

@@ -4,11 +4,19 @@ import (
 	"os"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"primed/schema"
+	"primed/session"
 )
 
 func (r *request) initialize(p schema.InitializeParams) (schema.InitializeResult, error) {
 	result := schema.InitializeResult{Protocol: schema.Protocol, Server: schema.Program{Name: "primed", Version: r.server.Version}}
+	traits := session.Traits{UI: p.Capabilities.UI, Colour: p.Capabilities.ANSI}
+	if mode := gjson.GetBytes(p.Client, "mode").Str; mode == "print" || mode == "json" {
+		traits.Mode = mode
+	}
+	r.traits.Store(&traits)
 	if p.CloseOnLeave {
 		r.beginTenancy()
 	}

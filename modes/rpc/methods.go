@@ -1,6 +1,8 @@
 package rpc
 
 import (
+	"maps"
+
 	"github.com/tidwall/gjson"
 
 	"primed/schema"
@@ -8,7 +10,7 @@ import (
 )
 
 func methods() map[string]method {
-	return map[string]method{
+	table := map[string]method{
 		"initialize":       plain((*request).initialize),
 		"daemon.status":    plain((*request).status),
 		"daemon.shutdown":  plain((*request).shutdown),
@@ -30,7 +32,10 @@ func methods() map[string]method {
 		"tool.call":        onSession((*request).callTool),
 		"extension.list":   staged((*request).listExtensions),
 		"extension.reload": staged((*request).reloadExtensions),
+		"command.list":     staged((*request).listCommands),
 	}
+	maps.Copy(table, taskMethods())
+	return table
 }
 
 // A method reads its parameters and notes in the request which sessions they

@@ -142,5 +142,5 @@ func (r *request) history(p schema.HistoryParams) (schema.History, error) {
 	if p.After < 0 {
 		return schema.History{}, errNegativeAfter()
 	}
-	return r.server.Sessions.History(p.SessionID, p.After, limit)
+	return r.server.Sessions.History(p.SessionID, p.After, limit, r.Traits().Colour)
 }

@@ -65,6 +65,14 @@ func (r *request) listExtensions(p schema.ExtensionParams) (work[schema.Extensio
 	})
 }
 
+func (r *request) listCommands(p schema.ExtensionParams) (work[schema.CommandList], error) {
+	return eachSession(r, p.SessionID, func(s *session.Session, all *schema.CommandList) error {
+		list, err := s.Commands()
+		all.Commands = append(all.Commands, slices.DeleteFunc(list, func(c schema.Command) bool { return slices.Contains(all.Commands, c) })...)
+		return err
+	})
+}
+
 func (r *request) reloadExtensions(p schema.ExtensionParams) (work[schema.ExtensionChanges], error) {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
 	return eachSession(r, p.SessionID, func(s *session.Session, all *schema.ExtensionChanges) error {

@@ -1,0 +1,99 @@
+// Package hooks turns what happens in a session into pi's events, and the handlers' answers into changes.
+//
+// An event that nobody handles costs a look-up. No handler holds up an abort
+// for more than a moment, and a guard that cannot be asked blocks the call.
+package hooks
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"primed/jsext"
+	"primed/schema"
+)
+
+// afterAbort is how long all the events that follow an abort may take together.
+const afterAbort = time.Second
+
+// Hooks are one session's.
+type Hooks struct {
+	Extensions *jsext.Set
+	// Failed reports an answer that cannot be used.
+	Failed func(*schema.ExtensionError)
+
+	mu sync.Mutex
+	// ended is the Done channel of the context that was last seen ended, and endedAt when.
+	ended   <-chan struct{}
+	endedAt time.Time
+}
+
+// fields are an event's members.
+type fields map[string]any
+
+// ask gives an event to one of the functions of events.ts, and decodes what that returns into answer, which may be nil.
+// It returns false with no error if nothing handles the event, in which case it does not build it.
+func (h *Hooks) ask(ctx context.Context, name, function string, build func() fields, answer any) (bool, error) {
+	if !h.Extensions.Current().Listens(name) {
+		return false, nil
+	}
+	g := h.Extensions.Acquire()
+	defer g.Release()
+	event := build()
+	event["type"] = name
+	result, err := g.Invoke(ctx, "events.ts", function, event)
+	if err == nil && result != nil && answer != nil {
+		if err = schema.Unmarshal(result, answer); err != nil {
+			_, cause := schema.Explain(err)
+			err = errors.New(cause)
+		}
+	}
+	if err != nil && ctx.Err() == nil && schema.KindOf(err) == "" { // a crash has been reported already
+		file := "(an extension)"
+		if handlers := g.Registered("event", name); len(handlers) == 1 {
+			file = handlers[0].Source
+		}
+		h.Failed(&schema.ExtensionError{File: file, Message: "the answer to " + name + " cannot be used: " + err.Error()})
+	}
+	return err == nil && result != nil, err
+}
+
+// conclude is ask for an event that closes something, and so is sent even after an abort.
+func (h *Hooks) conclude(ctx context.Context, name, function string, build func() fields, answer any) bool {
+	ctx, cancel := h.lingering(ctx)
+	defer cancel()
+	if ctx.Err() != nil {
+		return false
+	}
+	answered, _ := h.ask(ctx, name, function, build, answer)
+	return answered
+}
+
+// lingering returns ctx, or if that has ended one that lasts a moment longer.
+func (h *Hooks) lingering(ctx context.Context) (context.Context, func()) {
+	if ctx.Err() == nil {
+		return ctx, func() {}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ended != ctx.Done() {
+		h.ended, h.endedAt = ctx.Done(), time.Now()
+	}
+	return context.WithDeadline(context.WithoutCancel(ctx), h.endedAt.Add(afterAbort))
+}
+
+// Post sends an event without waiting for its handlers, so it is safe from anywhere.
+func Post(g *jsext.Generation, name string, event map[string]any) {
+	if len(g.Registered("event", name)) > 0 {
+		event["type"] = name
+		g.Post("events.ts", "emit", event)
+	}
+}
+
+// Ask is for an event whose handlers' answers add up by the rule of this function of events.ts.
+// It reports whether answer was set.
+func (h *Hooks) Ask(ctx context.Context, name, function string, build func() map[string]any, answer any) bool {
+	answered, _ := h.ask(ctx, name, function, func() fields { return build() }, answer)
+	return answered
+}

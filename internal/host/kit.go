@@ -1,0 +1,180 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"primed/internal/agent"
+	"primed/internal/prompt"
+	"primed/jsext"
+	"primed/schema"
+	"primed/tools"
+)
+
+// A choice is the tools that an extension made active. Those that it could not know of keep their default.
+type choice struct{ active, known []string }
+
+func (r *runtime) Equip() *agent.Kit {
+	generation := r.extensions.Acquire()
+	kit := *r.kitOf(generation)
+	kit.Release = generation.Release
+	return &kit
+}
+
+// kitOf returns a generation's kit, which lacks only its release.
+func (r *runtime) kitOf(g *jsext.Generation) *agent.Kit {
+	added := g.Tools()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.kit == nil || !slices.Equal(added, r.kitFrom) {
+		active := r.activeTools(r.available(g))
+		r.kit, r.kitFrom = &agent.Kit{
+			System: prompt.Build(r.promptParts(active.All())), Tools: active, Runner: &r.runner,
+			Thinking: cmp.Or(r.options.Thinking, r.settings.DefaultThinkingLevel),
+		}, added
+	}
+	return r.kit
+}
+
+func (r *runtime) available(g *jsext.Generation) *tools.Set {
+	return tools.NewSet(slices.Concat(r.builtins, g.Tools()))
+}
+
+func selection(options schema.SessionOptions, defaults [][]string) tools.Selection {
+	return tools.Selection{Defaults: defaults, Names: options.Tools, NoTools: isSet(options.NoTools), NoBuiltin: isSet(options.NoBuiltinTools)}
+}
+
+// activeTools, permitted and promptParts need mu.
+func (r *runtime) activeTools(available *tools.Set) *tools.Set {
+	active, _ := tools.Select(available, selection(r.options, r.settings.DefaultTools)) // a selected tool may come and go with its file
+	if r.chosen == nil {
+		return active
+	}
+	return tools.NewSet(slices.DeleteFunc(r.permitted(available), func(tool *tools.Tool) bool {
+		if slices.Contains(r.chosen.known, tool.Name) {
+			return !slices.Contains(r.chosen.active, tool.Name)
+		}
+		return active.Get(tool.Name) == nil
+	}))
+}
+
+// permitted returns the tools that an extension may make active: it cannot undo what the Tools flags have ruled out.
+func (r *runtime) permitted(available *tools.Set) []*tools.Tool {
+	offered := make([]*tools.Tool, len(available.All()))
+	for i, tool := range available.All() {
+		offered[i] = new(*tool)
+		offered[i].OnRequest = false
+	}
+	allowed, _ := tools.Select(tools.NewSet(offered), selection(r.options, nil))
+	return slices.DeleteFunc(slices.Clone(available.All()), func(tool *tools.Tool) bool { return allowed.Get(tool.Name) == nil })
+}
+
+func (r *runtime) promptParts(active []*tools.Tool) prompt.Parts {
+	parts := prompt.Parts{
+		Custom: *cmp.Or(r.options.SystemPrompt, new("")), Append: *cmp.Or(r.options.AppendSystemPrompt, new("")), Cwd: r.cwd,
+		Snippets: map[string]string{}, ToolGuidelines: map[string][]string{},
+	}
+	for _, tool := range active {
+		parts.Tools = append(parts.Tools, tool.Name)
+		parts.Snippets[tool.Name], parts.ToolGuidelines[tool.Name] = tool.PromptSnippet, tool.PromptGuidelines
+	}
+	maps.DeleteFunc(parts.Snippets, func(_, snippet string) bool { return snippet == "" })
+	return parts
+}
+
+func toolServices() map[string]service {
+	return map[string]service{
+		"tools.list":     serve(request.listTools),
+		"tools.activate": act(request.activate),
+		"tools.execute":  serve(request.executeTool),
+		"prompt.options": serve(request.promptOptions),
+		"prompt.current": serve(request.systemPrompt),
+		"prompt.build":   serve(func(_ request, parts prompt.Parts) (string, error) { return prompt.Build(parts), nil }),
+	}
+}
+
+func (r request) listTools(p struct {
+	Active bool `json:"active"`
+}) ([]members, error) {
+	all := r.kitOf(r.generation).Tools.All()
+	if !p.Active {
+		r.mu.Lock()
+		all = r.permitted(r.available(r.generation))
+		r.mu.Unlock()
+	}
+	var list []members
+	for _, tool := range all {
+		source := r.sourceInfo(tool.Source)
+		if tool.Source == tools.SourceBuiltin {
+			source = members{"path": "builtin:" + tool.Name, "source": tool.Source, "scope": "temporary", "origin": "top-level"}
+		}
+		list = append(list, members{
+			"name": tool.Name, "description": tool.Description, "parameters": tool.Parameters,
+			"promptGuidelines": tool.PromptGuidelines, "exposure": "direct", "sourceInfo": source,
+		})
+	}
+	return list, nil
+}
+
+// sourceInfo says where an extension comes from, in pi's shape.
+func (r *runtime) sourceInfo(path string) members {
+	scope := "temporary"
+	for i, folder := range r.folders {
+		if strings.HasPrefix(path, folder+"/") {
+			scope = []string{schema.ScopeUser, schema.ScopeProject}[i]
+		}
+	}
+	return members{"path": path, "source": "local", "scope": scope, "origin": "top-level", "baseDir": filepath.Dir(path)}
+}
+
+func (r request) activate(names []string) error {
+	chosen := &choice{active: names}
+	for _, tool := range r.available(r.generation).All() {
+		chosen.known = append(chosen.known, tool.Name)
+	}
+	r.change(r.generation, func() { r.chosen = chosen })
+	return nil
+}
+
+type nestedCall struct {
+	ID        string      `json:"id"`
+	Parent    string      `json:"parent"`
+	Name      string      `json:"name"`
+	Arguments schema.JSON `json:"arguments"`
+}
+
+// executeTool takes a tool's own call along the one path. Only the call that it is part of is journalled.
+func (r request) executeTool(call nestedCall) (schema.ToolResult, error) {
+	const maxNesting = 16
+	select {
+	case <-r.assembled:
+	default:
+		return schema.ToolResult{}, errors.New("tools cannot be called until the session has started")
+	}
+	if strings.Count(call.ID, "/") > maxNesting {
+		return schema.ToolError("Tools have called each other too many levels deep."), nil
+	}
+	return r.runner.Run(r.ctx, r.kitOf(r.generation).Tools, tools.Invocation{
+		ID: call.ID, Parent: call.Parent, Name: call.Name, Arguments: call.Arguments,
+		Update: func(update schema.JSON) { r.progress(update) },
+	})
+}
+
+func (r request) promptOptions(any) (prompt.Parts, error) {
+	active := r.kitOf(r.generation).Tools.All()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.promptParts(active), nil
+}
+
+func (r request) systemPrompt(base bool) (string, error) {
+	status, err := r.link.Status()
+	if status.System != nil && !base {
+		return *status.System, nil
+	}
+	return r.kitOf(r.generation).System, err
+}

@@ -1,0 +1,3 @@
+package host
+
+func libraryServices() map[string]service { return nil }

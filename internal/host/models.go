@@ -1,0 +1,74 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+
+	"primed/internal/agent"
+	"primed/internal/config"
+	"primed/internal/model"
+	"primed/jsext"
+	"primed/schema"
+	"primed/session"
+)
+
+func modelServices() map[string]service { return nil }
+
+// describeModel returns a model as extensions see it.
+func describeModel(client *model.Client) any { return client.Info() }
+
+func (r *runtime) modelConfig(settings config.Settings) model.Config {
+	return model.Config{AgentDir: string(r.host.agentDir), Cwd: r.cwd, Env: r.env, Settings: settings}
+}
+
+// openModel returns nil for a session that can do without one until its first prompt.
+func (r *runtime) openModel(g *jsext.Generation, setup session.Setup, settings config.Settings) (*model.Client, error) {
+	name := setup.Options.Model
+	if name == "" && setup.LastModel != "" {
+		// A name from a session file never selects a replay, which would run the calls in whatever file it names.
+		if client, err := r.host.models.Open(setup.LastModel, r.modelConfig(settings)); err == nil && client.Info().Provider != "replay" {
+			return client, nil
+		}
+	}
+	if suggested := g.Registered("default-model", ""); name == "" && len(suggested) > 0 && settings.DefaultModel+settings.DefaultProvider == "" {
+		name = suggested[len(suggested)-1].Name
+	}
+	client, err := r.host.models.Open(name, r.modelConfig(settings))
+	if err != nil && (setup.NeedModel || !setup.Waking && !errors.Is(err, model.ErrNoModel) && schema.KindOf(err) != schema.Model) {
+		return nil, err
+	}
+	return client, nil
+}
+
+func (r *runtime) Model() (agent.Model, error) {
+	settings, err := config.LoadSettings(r.folders...)
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	client, name := r.client, r.options.Model
+	r.mu.Unlock()
+	if client != nil {
+		err = client.Refresh(r.modelConfig(settings))
+	} else {
+		client, err = r.host.models.Open(name, r.modelConfig(settings))
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.settings.Compaction, r.client = settings.Compaction, cmp.Or(r.client, client)
+	return client, nil
+}
+
+func (r *runtime) Summarizer() (agent.Model, error) {
+	r.mu.Lock()
+	settings := r.settings
+	r.mu.Unlock()
+	client, err := r.host.models.Open(r.Options().Model, r.modelConfig(settings))
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}

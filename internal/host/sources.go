@@ -1,0 +1,22 @@
+package host
+
+import (
+	"path/filepath"
+
+	"primed/jsext"
+	"primed/schema"
+)
+
+// sources lists where extensions are looked for, the lowest priority first.
+func (r *runtime) sources(options schema.SessionOptions) ([]jsext.Source, error) {
+	var list []jsext.Source
+	if !isSet(options.NoExtensions) {
+		for i, folder := range r.folders {
+			list = append(list, jsext.Source{Path: filepath.Join(folder, "extensions"), Scope: []string{schema.ScopeUser, schema.ScopeProject}[i]})
+		}
+	}
+	for _, path := range options.Extensions {
+		list = append(list, jsext.Source{Path: path, Scope: schema.ScopeExplicit})
+	}
+	return list, nil
+}

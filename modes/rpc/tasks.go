@@ -1,0 +1,3 @@
+package rpc
+
+func taskMethods() map[string]method { return nil }

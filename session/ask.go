@@ -1,0 +1,65 @@
+package session
+
+import (
+	"cmp"
+	"context"
+
+	"primed/schema"
+)
+
+// Traits are what a client has said of itself.
+type Traits struct {
+	// UI says that it answers dialogs, and Colour that it wants rendered text coloured.
+	UI, Colour bool
+	// Mode is "print" or "json" for primed's own modes, and otherwise empty.
+	Mode string
+}
+
+// traits sums up the attached clients'. It needs mu.
+func (s *Session) traits() (all Traits) {
+	for sink := range s.watchers {
+		one := sink.Traits()
+		all.UI, all.Mode = all.UI || one.UI, cmp.Or(all.Mode, one.Mode)
+	}
+	return all
+}
+
+// Ask sends a request to each attached client that answers dialogs, and returns
+// the first answer. It returns nil if there is no such client, none answers, or the process begins to shut down.
+func (l Link) Ask(ctx context.Context, method string, params any) schema.JSON {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.s.m.pause, cancel)()
+	var asked []*Watcher
+	var question schema.Event
+	_ = l.locked(func(s *Session) error {
+		question = schema.NewEvent(method, s.head(s.runningID()), params)
+		for sink, w := range s.watchers {
+			if sink.Traits().UI {
+				asked = append(asked, w)
+			}
+		}
+		return nil
+	})
+	answers := make(chan schema.JSON, len(asked))
+	for _, w := range asked {
+		go func() { // one that is stuck in a write ends with its connection
+			var answer schema.JSON
+			if w.Flush(ctx) != nil || w.sink.Call(ctx, method, question.Params, &answer) != nil {
+				answer = nil
+			}
+			answers <- answer
+		}()
+	}
+	for range asked {
+		select {
+		case answer := <-answers:
+			if answer != nil {
+				return answer
+			}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return nil
+}
