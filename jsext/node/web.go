@@ -12,6 +12,10 @@ func webModules() []realm.Module {
 		{File: "abort.ts", Globals: []string{"AbortController", "AbortSignal", "EventTarget"}, Common: true},
 		{File: "buffer.ts", Name: "node:buffer", Globals: []string{"Buffer"}, Natives: bufferNatives},
 		{File: "console.ts", Name: "node:console", Globals: []string{"console"}, Natives: logNatives},
+		{File: "clone.ts", Globals: []string{"structuredClone"}},
+		{File: "text.ts", Globals: []string{"TextEncoder", "TextDecoder", "atob", "btoa"}, Natives: textNatives},
+		{File: "url.ts", Name: "node:url"},
+		{File: "web-url.ts", Globals: []string{"URL", "URLSearchParams"}, Natives: urlNatives},
 		{File: "dom-exception.ts", Globals: []string{"DOMException"}},
 		{File: "event.ts", Globals: []string{"Event"}},
 		{File: "timers.ts", Name: "node:timers", Natives: timerNatives, Globals: []string{
