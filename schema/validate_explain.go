@@ -50,9 +50,9 @@ func (c *checker) translate(failure *jsonschema.ValidationError, value any) []fa
 	case "required", "dependentRequired":
 		return n.explainMissing(value.(map[string]any))
 	case "type", "const", "enum":
-		return []fault{{wanted: n.options(keyword), got: value}}
+		return []fault{{keyword: keyword, wanted: n.options(keyword), got: value}}
 	}
-	return []fault{{text: n.requirement(keyword, value)}}
+	return []fault{{keyword: keyword, text: n.requirement(keyword, value)}}
 }
 
 // explainChild explains the part of value at location, a pointer of one step.
@@ -83,7 +83,7 @@ func (n *node) explainMissing(members map[string]any) (faults []fault) {
 	require := func(names []string, text string) {
 		for _, name := range names {
 			if _, ok := members[name]; !ok {
-				faults = append(faults, fault{path: []string{name}, text: text})
+				faults = append(faults, fault{path: []string{name}, keyword: "required", text: text})
 			}
 		}
 	}

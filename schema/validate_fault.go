@@ -19,8 +19,8 @@ const (
 
 // A fault is one way in which a value breaks a schema.
 type fault struct {
-	path []string
-	text string
+	path          []string
+	keyword, text string
 	// wanted, if set, replaces text: the value had to be one of these, and was got.
 	// Faults of this form can be merged across the branches of a union.
 	wanted []option

@@ -53,6 +53,7 @@ func resolve(specifier string) (string, bool) {
 	} else if rest, ok := strings.CutPrefix(specifier, "@sinclair/"); ok {
 		name = rest
 	}
+	name = libraryName(name)
 	rest, scoped := strings.CutPrefix(name, scope)
 	switch root, _, _ := strings.Cut(rest, "/"); root {
 	case "typebox":

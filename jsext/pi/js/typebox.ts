@@ -24,7 +24,7 @@ function mark<S extends TSchema>(schema: S, name: string, value: unknown): S {
   return Object.defineProperty(schema, name, { value, configurable: true, writable: true });
 }
 
-function make<T>(kind: string, keywords: Options, options?: Options): TSchema<T> {
+export function make<T>(kind: string, keywords: Options, options?: Options): TSchema<T> {
   return mark<TSchema<T>>({ ...keywords, ...options }, "~kind", kind);
 }
 
@@ -43,7 +43,7 @@ function object<P extends Properties>(properties: P, options?: Options): TSchema
 }
 
 /** Returns an object's properties, or those of all an intersection's parts. */
-function propertiesOf(schema: TSchema): Properties {
+export function propertiesOf(schema: TSchema): Properties {
   if (Array.isArray(schema.allOf)) return Object.assign({}, ...schema.allOf.map(propertiesOf));
   return (schema.properties ?? {}) as Properties;
 }
@@ -59,7 +59,7 @@ function reshape<T>(schema: TSchema, change: (member: TSchema, key: string) => T
 }
 
 /** Lists the keys that a schema allows, or returns undefined if they cannot be counted. */
-function keysOf(keys: Keys): string[] | undefined {
+export function keysOf(keys: Keys): string[] | undefined {
   if (Array.isArray(keys)) return keys.map(String);
   const schema = keys as TSchema;
   if ("const" in schema) return [String(schema.const)];
@@ -69,7 +69,7 @@ function keysOf(keys: Keys): string[] | undefined {
   return branches?.every((branch) => branch !== undefined) ? branches.flat() : undefined;
 }
 
-const Type = {
+const common = {
   Any: simple<unknown>("Any"),
   Unknown: simple<unknown>("Unknown"),
   Null: simple<null>("Null", "null"),
@@ -115,13 +115,13 @@ const Type = {
 
   KeyOf(schema: TSchema, options?: Options): TSchema<string> {
     const keys = Object.keys(propertiesOf(schema));
-    if (keys.length === 0) return Type.Never(options);
-    const literals = keys.map((key) => Type.Literal(key));
-    return keys.length === 1 ? Type.With(literals[0], options ?? {}) : Type.Union(literals, options);
+    if (keys.length === 0) return common.Never(options);
+    const literals = keys.map((key) => common.Literal(key));
+    return keys.length === 1 ? common.With(literals[0], options ?? {}) : common.Union(literals, options);
   },
 
   Partial<S extends TSchema>(schema: S, options?: Options): TSchema<Partial<Static<S>>> {
-    return reshape(schema, Type.Optional, options);
+    return reshape(schema, common.Optional, options);
   },
 
   Required<S extends TSchema>(schema: S, options?: Options): TSchema<Required<Static<S>>> {
@@ -138,6 +138,8 @@ const Type = {
     reshape(schema, (member, key) => !keysOf(keys)?.includes(key) && member, options),
 };
 
-export { Type };
+declare const native: { rest: object };
+
+export const Type: typeof common & typeof import("./typebox-rare.ts").rare = Object.setPrototypeOf(common, native.rest);
 /** The builders are the module's members too, and its default export. */
 export default Object.defineProperty(Type, "Type", { value: Type });
