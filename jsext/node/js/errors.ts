@@ -26,3 +26,27 @@ export function throwLater(error: unknown): void {
     throw error;
   });
 }
+
+export function checkFunction(name: string, value: unknown): void {
+  if (typeof value !== "function") throw wrongType(name, "of type function", value);
+}
+
+export function invalidValue(name: string, value: unknown): Error {
+  return coded(TypeError, "ERR_INVALID_ARG_VALUE", `The argument '${name}' is invalid. Received ${String(value)}`);
+}
+
+/** The error with which Node's own functions answer an abort. */
+export function aborted(signal?: { reason?: unknown }): Error {
+  const error = new Error("The operation was aborted", signal && { cause: signal.reason });
+  return Object.assign(error, { code: "ABORT_ERR", name: "AbortError" });
+}
+
+/** Calls act with that error when signal aborts, or now if it has. Returns what stops the watch. */
+export function whenAborted(signal: AbortSignal | undefined, act: (error: Error) => void): () => void {
+  if (signal === undefined) return () => {};
+  if (typeof signal?.aborted !== "boolean") throw wrongType("signal", "an instance of AbortSignal", signal);
+  const listener = () => act(aborted(signal));
+  if (signal.aborted) listener();
+  else signal.addEventListener("abort", listener, { once: true });
+  return () => signal.removeEventListener("abort", listener);
+}
