@@ -24,9 +24,19 @@ func (s *Session) traits() (all Traits) {
 	return all
 }
 
-// Ask sends a request to each attached client that answers dialogs, and returns
-// the first answer. It returns nil if there is no such client, none answers, or the process begins to shut down.
-func (l Link) Ask(ctx context.Context, method string, params any) schema.JSON {
+// Show sends an event that is not stored, with colours to the clients that want them. It does not block.
+func (l Link) Show(name string, body func(colour bool) any) {
+	head := l.s.head("")
+	p := newParcel(name, head, body(false))
+	p.coloured = schema.NewEvent(name, head, body(true)).Params
+	l.s.mu.Lock()
+	defer l.s.mu.Unlock()
+	l.s.broadcast(p)
+}
+
+// Ask sends a request to each attached client that answers dialogs, and gives their answers to accept until it takes one.
+// It also returns when no client is left to answer, ctx ends, or the process begins to shut down.
+func (l Link) Ask(ctx context.Context, method string, params any, accept func(schema.JSON) bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(l.s.m.pause, cancel)()
@@ -54,12 +64,11 @@ func (l Link) Ask(ctx context.Context, method string, params any) schema.JSON {
 	for range asked {
 		select {
 		case answer := <-answers:
-			if answer != nil {
-				return answer
+			if answer != nil && accept(answer) {
+				return
 			}
 		case <-ctx.Done():
-			return nil
+			return
 		}
 	}
-	return nil
 }

@@ -1,26 +1,138 @@
 package host
 
-import "primed/schema"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"primed/schema"
+	"primed/tools"
+)
+
+const (
+	// maxKeyBytes bounds the name of a status or a widget.
+	maxKeyBytes = 256
+	// maxDialogBytes bounds a dialog. A longer one is refused, since nobody should confirm or edit half a text.
+	maxDialogBytes = 1 << 20
+)
 
 func uiServices() map[string]service {
-	return map[string]service{"ui.notify": act(request.notifyUI), "ui.ask": serve(request.askUI)}
+	return map[string]service{
+		"ui.notify": act(request.notifyUI),
+		"ui.status": act(request.setStatus),
+		"ui.widget": act(request.setWidget),
+		"ui.ask":    serve(request.askUI),
+	}
 }
 
-// A uiMessage is a notification or a request for clients.
-type uiMessage struct {
-	Method string      `json:"method"`
-	Params schema.JSON `json:"params"`
+// shown returns as much of text as clients get, with nothing in it that would drive a terminal.
+func shown(text string, colour bool) string {
+	return schema.StripEscapes(tools.Head(text, tools.MaxLines, tools.MaxBytes), colour)
 }
 
-func (r request) notifyUI(m uiMessage) error {
-	r.link.Notify(m.Method, m.Params)
+func shownKey(key string) string { return shown(tools.Head(key, 1, maxKeyBytes), false) }
+
+type uiNotice struct {
+	Message string `json:"message"`
+	Level   string `json:"level"`
+}
+
+func (r request) notifyUI(n uiNotice) error {
+	if n.Level != "warning" && n.Level != "error" {
+		n.Level = "info"
+	}
+	r.link.Show(schema.EventUINotify, func(colour bool) any { return uiNotice{shown(n.Message, colour), n.Level} })
 	return nil
 }
 
-// askUI returns the first client's answer, or nothing.
-func (r request) askUI(m uiMessage) (any, error) {
-	if answer := r.link.Ask(r.ctx, m.Method, m.Params); answer != nil {
-		return answer, nil
+// A uiStatus without text clears its key.
+type uiStatus struct {
+	Key  string  `json:"key"`
+	Text *string `json:"text,omitzero"`
+}
+
+func (r request) setStatus(s uiStatus) error {
+	r.link.Show(schema.EventUIStatus, func(colour bool) any {
+		status := uiStatus{Key: shownKey(s.Key)}
+		if s.Text != nil {
+			status.Text = new(shown(*s.Text, colour))
+		}
+		return status
+	})
+	return nil
+}
+
+// A uiWidget without lines clears its key.
+type uiWidget struct {
+	Key       string   `json:"key"`
+	Lines     []string `json:"lines,omitzero"`
+	Placement string   `json:"placement"`
+}
+
+func (r request) setWidget(w uiWidget) error {
+	if w.Placement != "belowEditor" {
+		w.Placement = "aboveEditor"
 	}
-	return nil, nil
+	r.link.Show(schema.EventUIWidget, func(colour bool) any {
+		widget := uiWidget{shownKey(w.Key), w.Lines, w.Placement}
+		if len(w.Lines) > 0 {
+			widget.Lines = strings.Split(shown(strings.Join(w.Lines, "\n"), colour), "\n")
+		}
+		return widget
+	})
+	return nil
+}
+
+// A dialog is a question for clients. Its Kind is confirm, select, input or editor.
+type dialog struct {
+	Kind    string   `json:"kind,omitzero"`
+	Title   string   `json:"title"`
+	Message string   `json:"message,omitzero"`
+	Options []string `json:"options,omitzero"`
+	// Timeout is in milliseconds.
+	Timeout int64 `json:"timeout,omitzero"`
+}
+
+// askUI returns what the first client to give a fitting answer chose, or nothing.
+func (r request) askUI(d dialog) (any, error) {
+	if size := len(schema.MustMarshal(d)); size > maxDialogBytes {
+		return nil, fmt.Errorf("ctx.ui.%s: the dialog has %d bytes, and the limit is %d", d.Kind, size, maxDialogBytes)
+	}
+	d.Title, d.Message = schema.StripEscapes(d.Title, false), schema.StripEscapes(d.Message, false)
+	for i, option := range d.Options {
+		d.Options[i] = schema.StripEscapes(option, false)
+	}
+	ctx := r.ctx
+	if d.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(d.Timeout)*time.Millisecond)
+		defer cancel()
+	}
+	var choice any
+	r.link.Ask(ctx, "ui."+d.Kind, dialog{"", d.Title, d.Message, d.Options, max(d.Timeout, 0)}, func(answer schema.JSON) (fits bool) {
+		choice, fits = d.read(gjson.ParseBytes(answer))
+		return fits
+	})
+	return choice, nil
+}
+
+// read returns the choice in an answer: an index for select, and nil if the dialog was dismissed or the answer does not fit.
+func (d dialog) read(answer gjson.Result) (choice any, fits bool) {
+	switch value := answer.Get("value"); {
+	case !answer.IsObject():
+	case value.Type == gjson.Null:
+		return nil, true
+	case d.Kind == "confirm" && value.IsBool():
+		return value.Bool(), true
+	case d.Kind == "confirm" || value.Type != gjson.String:
+	case d.Kind != "select":
+		return value.Str, true
+	case slices.Contains(d.Options, value.Str):
+		return slices.Index(d.Options, value.Str), true
+	}
+	return nil, false
 }
