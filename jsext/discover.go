@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"primed/internal/config"
 	"primed/jsext/bundle"
 	"primed/schema"
 )
@@ -25,77 +26,135 @@ type entry struct {
 
 // A discovery is what a session's sources hold.
 type discovery struct {
+	env     config.Env
 	entries []entry // in rising priority
 	// places are the paths whose change could change the entries.
 	places []string
 	// fault is set if a source cannot be read, and so entries may lack some.
 	fault *schema.ExtensionError
+	// absent tells of what is listed but not there.
+	absent []schema.ExtensionError
+	// entered are the listed folders that are being searched, by real path.
+	entered []string
 }
 
-func discover(sources []Source) *discovery {
-	d := &discovery{}
-	for _, source := range sources {
+func discover(sources []Source, env config.Env) *discovery {
+	d := &discovery{env: env}
+	listed := d.readSettings(sources)
+	d.addPackages(sources, listed)
+	for i, source := range sources {
 		path := filepath.Clean(source.Path)
-		d.places = append(d.places, path)
-		if source.Scope != schema.ScopeExplicit {
-			d.scan(path, source.Scope)
-		} else if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			d.add(path, source.Scope, true) // if it is missing, its build says so
-		} else if !d.addIndex(path, source.Scope) {
-			d.scan(path, source.Scope)
+		if source.Scope == schema.ScopeExplicit {
+			d.add(source.Scope, d.explicit(path))
+			continue
 		}
+		d.add(source.Scope, filterOf(source.Settings, listed[i].Extensions).overrides().apply(d.scan(path)))
+		d.add(source.Scope, d.listedPaths(source.Settings, listed[i].Extensions))
 	}
 	return d
 }
 
-// scan adds a folder's scripts, and the index file of each folder in it.
-func (d *discovery) scan(dir, scope string) {
+func (d *discovery) add(scope string, found []entry) {
+	for _, e := range found {
+		var err error
+		if e.real, err = filepath.EvalSymlinks(e.path); err != nil {
+			e.real = e.path
+		}
+		e.scope = scope
+		d.places = append(d.places, e.path)
+		d.entries = append(slices.DeleteFunc(d.entries, func(earlier entry) bool { return earlier.real == e.real }), e)
+	}
+}
+
+// look notes that a path matters, and returns its type, or false if there is nothing.
+func (d *discovery) look(path string) (kind fs.FileMode, exists bool) {
+	d.places = append(d.places, path)
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, false
+	}
+	return info.Mode().Type(), true
+}
+
+// explicit returns the extensions of a file or a package.
+func (d *discovery) explicit(path string) []entry {
+	if kind, _ := d.look(path); !kind.IsDir() {
+		return []entry{{path: path, required: true}} // if it is missing, its build says so
+	}
+	if found, ok := d.declared(path); ok {
+		return found
+	}
+	return d.scan(path)
+}
+
+// within returns the extensions of a path that a manifest or the settings list.
+func (d *discovery) within(path string) (found []entry, exists bool) {
+	kind, exists := d.look(path)
+	switch {
+	case !exists:
+		return nil, false
+	case !kind.IsDir():
+		return []entry{{path: path, required: true}}, true
+	}
+	if found, ok := d.manifest(path); ok {
+		return found, true
+	}
+	return d.indexOrScan(path), true
+}
+
+func (d *discovery) indexOrScan(dir string) []entry {
+	if found := index(dir); found != nil {
+		return found
+	}
+	return d.scan(dir)
+}
+
+// scan returns a folder's scripts, and what each folder in it declares.
+func (d *discovery) scan(dir string) (found []entry) {
+	d.places = append(d.places, dir)
 	children, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
 		d.fault = &schema.ExtensionError{File: dir, Message: "cannot list the extensions: " + err.Error()}
 	}
 	for _, child := range children {
 		name, path := child.Name(), filepath.Join(dir, child.Name())
-		if strings.HasPrefix(name, ".") || name == "node_modules" {
+		if isHidden(name) {
 			continue
 		}
-		kind := child.Type()
+		kind, exists := child.Type(), true
 		if kind == fs.ModeSymlink || kind.IsDir() {
-			d.places = append(d.places, path)
-			if info, err := os.Stat(path); err == nil {
-				kind = info.Mode().Type()
-			}
+			kind, exists = d.look(path)
 		}
 		if kind.IsDir() {
-			d.addIndex(path, scope)
-		} else if kind.IsRegular() && isEntryName(name) {
-			d.add(path, scope, false)
+			declared, _ := d.declared(path)
+			found = append(found, declared...)
+		} else if exists && kind.IsRegular() && isEntryName(name) {
+			found = append(found, entry{path: path})
 		}
 	}
+	return found
+}
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+
+func qualifierOf(name string) string {
+	return filepath.Ext(strings.TrimSuffix(name, filepath.Ext(name)))
+}
+
+func isTestName(name string) bool {
+	return bundle.IsScript(name) && (qualifierOf(name) == ".test" || qualifierOf(name) == ".spec")
 }
 
 func isEntryName(name string) bool {
-	qualifier := filepath.Ext(strings.TrimSuffix(name, filepath.Ext(name)))
-	return bundle.IsScript(name) && qualifier != ".d" && qualifier != ".test" && qualifier != ".spec"
+	return bundle.IsScript(name) && qualifierOf(name) != ".d" && !isTestName(name)
 }
 
-func (d *discovery) addIndex(dir, scope string) bool {
+func index(dir string) []entry {
 	for _, suffix := range bundle.ScriptSuffixes() {
 		path := filepath.Join(dir, "index"+suffix)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			d.add(path, scope, true)
-			return true
+			return []entry{{path: path, required: true}}
 		}
 	}
-	return false
-}
-
-func (d *discovery) add(path, scope string, required bool) {
-	real, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		real = path
-	}
-	d.places = append(d.places, path)
-	d.entries = slices.DeleteFunc(d.entries, func(earlier entry) bool { return earlier.real == real })
-	d.entries = append(d.entries, entry{path: path, scope: scope, real: real, required: required})
+	return nil
 }

@@ -64,13 +64,15 @@ func (e *Engine) Close() {
 // A Source is a place where extensions are found.
 //
 // In the user and project scopes it is a folder to scan, which need not exist
-// yet. In the explicit scope it must exist, and is a file, a folder with an
-// index file, or a folder to scan.
+// yet. In the explicit scope it must exist, and is a file, a package, a folder
+// with an index file, or a folder to scan.
 type Source struct {
 	// Path is absolute.
 	Path string
 	// Scope is one of schema's scopes.
 	Scope string
+	// Settings, if set, is the agent folder whose settings.json lists more extensions, and filters those in Path.
+	Settings string
 }
 
 // Config describes the session that loads extensions.

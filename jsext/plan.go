@@ -26,12 +26,14 @@ type slot struct {
 type survey struct {
 	slots []slot
 	fault *schema.ExtensionError
-	paths []string
+	// absent tells of what the settings list and the disk lacks.
+	absent []schema.ExtensionError
+	paths  []string
 }
 
-func (e *Engine) survey(sources []Source, rebuild bool) *survey {
-	found := discover(sources)
-	v := &survey{slots: make([]slot, len(found.entries)), fault: found.fault, paths: found.places}
+func (e *Engine) survey(c Config, rebuild bool) *survey {
+	found := discover(c.Sources, c.Env)
+	v := &survey{slots: make([]slot, len(found.entries)), fault: found.fault, absent: found.absent, paths: found.places}
 	if len(found.entries) > 0 {
 		e.library() // made now, it compiles its common modules during the builds
 	}
@@ -47,7 +49,7 @@ func (e *Engine) survey(sources []Source, rebuild bool) *survey {
 }
 
 func (v *survey) equal(other *survey) bool {
-	return other != nil && sameFault(v.fault, other.fault) &&
+	return other != nil && sameFault(v.fault, other.fault) && slices.Equal(v.absent, other.absent) &&
 		slices.EqualFunc(v.slots, other.slots, func(a, b slot) bool { return a.entry == b.entry && sameBuild(a.latest, b.latest) })
 }
 
@@ -79,12 +81,13 @@ type plan struct {
 	slots    []slot
 	// faults are those that the host has not heard of.
 	faults []*schema.ExtensionError
+	absent []schema.ExtensionError
 	// abandoned says that no generation can be made.
 	abandoned bool
 }
 
 func newPlan(why cause, previous []slot, v *survey) *plan {
-	p := &plan{cause: why, previous: previous, slots: slices.Clone(v.slots)}
+	p := &plan{cause: why, previous: previous, slots: slices.Clone(v.slots), absent: v.absent}
 	if v.fault != nil {
 		p.abandon(v.fault)
 	}

@@ -16,6 +16,8 @@ type outcome struct {
 	replaced bool
 	changes  schema.ExtensionChanges
 	faults   []*schema.ExtensionError
+	// absent is what has newly been found listed but not installed. It fails nothing.
+	absent []*schema.ExtensionError
 	// refusal is the error of [Config.Loaded].
 	refusal error
 }
@@ -40,7 +42,7 @@ func (s *Set) load(ctx context.Context) error {
 	if !result.replaced {
 		return schema.Extension.Errorf("%w", result.faults[len(result.faults)-1])
 	}
-	s.announce(outcome{faults: result.faults})
+	s.announce(outcome{faults: result.faults, absent: result.absent})
 	return nil
 }
 
@@ -91,7 +93,7 @@ func (s *Set) look(why cause) (*survey, context.Context) {
 	if why == fileSaved && s.life.Err() != nil {
 		return nil, nil
 	}
-	v := s.engine.survey(s.config.Sources, why == requested)
+	v := s.engine.survey(s.config, why == requested)
 	if s.subscription != nil {
 		s.subscription.Watch(v.paths)
 	}
@@ -136,7 +138,7 @@ func (s *Set) reload(ctx context.Context, why cause, files func() *survey) (outc
 }
 
 func (s *Set) announce(result outcome) {
-	for _, fault := range result.faults {
+	for _, fault := range slices.Concat(result.absent, result.faults) {
 		s.config.Host.Failed(fault)
 	}
 	if result.replaced {
@@ -173,7 +175,18 @@ func (s *Set) apply(ctx context.Context, p *plan) outcome {
 		s.slots = p.slots
 		s.mu.Unlock()
 	}
-	return outcome{replaced: booted, changes: changes, faults: p.faults}
+	return outcome{replaced: booted, changes: changes, faults: p.faults, absent: s.newlyAbsent(p.absent)}
+}
+
+// newlyAbsent returns those that the host has not heard of. The caller holds s.reloading.
+func (s *Set) newlyAbsent(absent []schema.ExtensionError) (news []*schema.ExtensionError) {
+	for _, one := range absent {
+		if !slices.Contains(s.absent, one) {
+			news = append(news, &one)
+		}
+	}
+	s.absent = absent
+	return news
 }
 
 // install makes g the current generation and starts it. An idle predecessor

@@ -30,6 +30,7 @@ type Set struct {
 	endLife      context.CancelFunc
 	// reloading is held, as a lock that a context can give up on, by whoever is making a generation.
 	reloading chan struct{}
+	absent    []schema.ExtensionError // reloading guards it
 
 	surveying sync.Mutex
 	seen      *survey            // the latest

@@ -67,6 +67,7 @@ func (f *placeFlags) place() (place, error) {
 type sessionFlags struct {
 	placeFlags
 	flags                         *pflag.FlagSet
+	added                         *extensionFlags
 	cwd, model, thinking, system  string
 	appended, extensions, tools   []string
 	noExtensions, noTools, noBase bool
@@ -125,7 +126,7 @@ func (f *sessionFlags) defaults(at place) (d schema.Defaults, err error) {
 		return d, schema.Invalid.Errorf("--thinking: %w", err)
 	}
 	d.SessionOptions, err = at.env.Locate(schema.SessionOptions{
-		Model: f.model, Thinking: f.thinking, Extensions: f.extensions,
+		Model: f.model, Thinking: f.thinking, Extensions: f.extensions, Flags: f.added.values,
 		NoExtensions: f.given("no-extensions", f.noExtensions),
 		NoTools:      f.given("no-tools", f.noTools), NoBuiltinTools: f.given("no-builtin-tools", f.noBase),
 		Trust: cmp.Or(f.given("trust", f.trust), f.given("no-trust", !f.noTrust)),

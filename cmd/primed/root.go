@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,12 +17,19 @@ const rootExamples = `  primed -p "Why does the build fail?"
   primed serve`
 
 func execute(args []string) error {
-	root := newRoot()
+	var added extensionFlags
+	root, daemon := newRoot(&added), newServe(&added)
 	if !choosesMode(args) {
-		root.AddCommand(newServe(), newCall(), newStatus(), newStop(), newAttach(), newSessions(), newTrust())
+		root.AddCommand(daemon, newCall(), newStatus(), newStop(), newAttach(), newSessions(), newTrust())
 		refuseStrayWords(root, args)
 	}
-	root.SetArgs(args)
+	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)
+	if cmd, _, _ := root.Find(args); !completing && (cmd == root || cmd == daemon) {
+		cmd.InitDefaultHelpFlag()
+		cmd.InitDefaultVersionFlag()
+		args = added.take(cmd.Flags(), args)
+	}
+	root.SetArgs(append([]string{}, args...)) // nil would mean the process's own
 	return root.Execute()
 }
 
@@ -44,15 +52,15 @@ func refuseStrayWords(root *cobra.Command, args []string) {
 
 // choosesMode reports whether the arguments ask for a mode, so that a prompt such as "stop" is no command.
 func choosesMode(args []string) bool {
-	flags := newRoot().Flags()
+	flags := newRoot(nil).Flags()
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.SetOutput(io.Discard)
 	_ = flags.Parse(args)
 	return flags.Changed("print") || flags.Changed("mode")
 }
 
-func newRoot() *cobra.Command {
-	var f runFlags
+func newRoot(added *extensionFlags) *cobra.Command {
+	f := runFlags{sessionFlags: sessionFlags{added: added}}
 	root := &cobra.Command{
 		Use:           "primed [flags] [@file...] [prompt...]",
 		Short:         "A coding agent for scripts, editors and CI, with tools written in TypeScript",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
-	if !f.print && !f.flags.Changed("mode") && len(args) == 0 && !stdinIsPiped() {
+	if !f.print && !f.flags.Changed("mode") && len(args) == 0 && f.added.values == nil && !stdinIsPiped() {
 		return cmd.Help()
 	}
 	at, err := f.place()
@@ -85,9 +86,15 @@ func (f *runFlags) runPrint(at place, defaults schema.Defaults, args []string, d
 	if !isRedirected(os.Stdout) {
 		job.Stdout = printable{os.Stdout}
 	}
+	job.Input.Words = slices.Clone(f.added.words)
 	for i, arg := range args {
 		if path, ok := strings.CutPrefix(arg, "@"); ok && path != "" && (dash < 0 || i < dash) {
 			job.Input.Files = append(job.Input.Files, at.env.Abs("", path))
+			for j, word := range f.added.words {
+				if i < word.Before {
+					job.Input.Words[j].Before--
+				}
+			}
 		} else {
 			job.Input.Prompts = append(job.Input.Prompts, arg)
 		}

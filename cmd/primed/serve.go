@@ -15,8 +15,8 @@ import (
 	"primed/schema"
 )
 
-func newServe() *cobra.Command {
-	var f sessionFlags
+func newServe(added *extensionFlags) *cobra.Command {
+	f := sessionFlags{added: added}
 	var idle, drain time.Duration
 	cmd := &cobra.Command{
 		Use:   "serve",

@@ -59,6 +59,9 @@ func (e Env) Locate(options schema.SessionOptions, dir string) (schema.SessionOp
 	}
 	options.Extensions = slices.Clone(options.Extensions)
 	for i, path := range options.Extensions {
+		if IsRemote(path) {
+			return options, schema.Invalid.Errorf("-e %s: primed installs nothing; install the package, and give its folder or list it in settings.json", path)
+		}
 		options.Extensions[i] = e.Abs(dir, path)
 	}
 	return options, nil

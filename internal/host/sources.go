@@ -12,7 +12,7 @@ func (r *runtime) sources(options schema.SessionOptions) ([]jsext.Source, error)
 	var list []jsext.Source
 	if !isSet(options.NoExtensions) {
 		for i, folder := range r.folders {
-			list = append(list, jsext.Source{Path: filepath.Join(folder, "extensions"), Scope: []string{schema.ScopeUser, schema.ScopeProject}[i]})
+			list = append(list, jsext.Source{Path: filepath.Join(folder, "extensions"), Scope: []string{schema.ScopeUser, schema.ScopeProject}[i], Settings: folder})
 		}
 	}
 	for _, path := range options.Extensions {

@@ -23,11 +23,30 @@ const silentPipe = 2 * time.Second
 type Input struct {
 	Prompts []string
 	Files   []string
+	// Words are in the order of the command line.
+	Words []FlagWord
 	// Stdin is nil unless it is to be read.
 	Stdin io.Reader
 
 	texts  []string
 	images []schema.Image
+}
+
+// A FlagWord follows an extension's flag on the command line. It is the flag's
+// value, or a prompt if the flag turns out to be a switch.
+type FlagWord struct {
+	Flag, Word string
+	// Before is how many prompts come before it.
+	Before int
+}
+
+// reclaim puts the words that no flag has used among the prompts.
+func (in *Input) reclaim(flags map[string]any) {
+	for _, w := range slices.Backward(in.Words) {
+		if _, isSwitch := flags[w.Flag].(bool); isSwitch && w.Word != "true" && w.Word != "false" {
+			in.Prompts = slices.Insert(in.Prompts, w.Before, w.Word)
+		}
+	}
 }
 
 func readLimited(name string, r io.Reader) ([]byte, error) {

@@ -117,6 +117,7 @@ func run(ctx context.Context, c *client.Client, job *Job, events *events) error 
 			_ = c.CloseSession(ctx, schema.CloseParams{SessionRef: schema.SessionRef{SessionID: id}, IfUnused: true})
 		}
 	}()
+	job.Input.reclaim(info.Flags)
 	prompts, err := job.Input.prompts(ctx, job.Warn)
 	if err != nil {
 		return refused(err)

@@ -1,0 +1,164 @@
+package jsext
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"primed/internal/config"
+	"primed/schema"
+)
+
+// declared returns the extensions of a package: those of its manifest, or else its index file, or else its extensions folder.
+func (d *discovery) declared(dir string) (found []entry, ok bool) {
+	if found, ok := d.manifest(dir); ok {
+		return found, true
+	}
+	if found := index(dir); found != nil {
+		return found, true
+	}
+	if kind, _ := d.look(filepath.Join(dir, "extensions")); kind.IsDir() {
+		return d.indexOrScan(filepath.Join(dir, "extensions")), true
+	}
+	return nil, false
+}
+
+// manifest returns what the pi.extensions of a folder's package.json lists, and whether there is such a list.
+func (d *discovery) manifest(dir string) (found []entry, ok bool) {
+	path := filepath.Join(dir, "package.json")
+	var manifest struct {
+		Pi struct {
+			Extensions []string `json:"extensions"`
+		} `json:"pi"`
+	}
+	d.places = append(d.places, path)
+	if err := config.ReadJSON(path, &manifest); err != nil {
+		d.fault = unreadable(path, err)
+	}
+	listed := filterOf(dir, manifest.Pi.Extensions)
+	for _, item := range listed.include {
+		target := d.env.Abs(dir, item)
+		if isGlob(item) {
+			found = append(found, d.glob(dir, filepath.Clean(item))...)
+		} else if kind, exists := d.look(target); !exists {
+			d.absent = append(d.absent, schema.ExtensionError{File: path, Message: "pi.extensions lists " + item + ", which does not exist"})
+		} else if kind.IsDir() {
+			found = append(found, d.indexOrScanBelow(dir, target)...)
+		} else {
+			found = append(found, entry{path: target, required: true})
+		}
+	}
+	return listed.overrides().apply(found), manifest.Pi.Extensions != nil
+}
+
+// indexOrScanBelow searches a folder that the manifest in dir lists, unless that leads back to a manifest being read.
+func (d *discovery) indexOrScanBelow(dir, target string) []entry {
+	real := config.RealPath(target)
+	if slices.Contains(d.entered, real) {
+		return nil
+	}
+	d.entered = append(d.entered, real)
+	defer func() { d.entered = d.entered[:len(d.entered)-1] }()
+	if real != config.RealPath(dir) {
+		if found, ok := d.manifest(target); ok {
+			return found
+		}
+	}
+	return d.indexOrScan(target)
+}
+
+// glob returns the extensions that match a pattern. It passes over hidden folders and node_modules, unless the pattern begins with them.
+func (d *discovery) glob(dir, pattern string) (found []entry) {
+	base, rest := doublestar.SplitPattern(pattern)
+	root := d.env.Abs(dir, base)
+	d.places = append(d.places, root)
+	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, child fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return nil //nolint:nilerr // a folder that cannot be read has no match
+		}
+		path := filepath.Join(root, name)
+		matched := !isHidden(child.Name()) && doublestar.MatchUnvalidated(rest, name)
+		switch {
+		case !child.IsDir():
+			if matched && isEntryName(child.Name()) {
+				found = append(found, entry{path: path})
+			}
+			return nil
+		case matched:
+			found = append(found, d.indexOrScanBelow(dir, path)...)
+		}
+		if isHidden(child.Name()) || !strings.Contains(rest, "**") && strings.Count(name, "/") >= strings.Count(rest, "/") {
+			return fs.SkipDir
+		}
+		d.places = append(d.places, path)
+		return nil
+	})
+	return found
+}
+
+func unreadable(path string, err error) *schema.ExtensionError {
+	cause := strings.TrimPrefix(err.Error(), path+":")
+	if cause != err.Error() {
+		cause = "line " + cause
+	}
+	return &schema.ExtensionError{File: path, Message: cause}
+}
+
+func isGlob(item string) bool { return strings.ContainsAny(item, "*?{") }
+
+// A filter is a list of pi's: patterns to include, !patterns to exclude, and exact +paths and -paths that overrule both.
+type filter struct {
+	dir                           string
+	include, exclude, allow, deny []string
+}
+
+func filterOf(dir string, items []string) filter {
+	f := filter{dir: dir}
+	for _, item := range items {
+		switch {
+		case item == "":
+		case item[0] == '!':
+			f.exclude = append(f.exclude, item[1:])
+		case item[0] == '+':
+			f.allow = append(f.allow, item[1:])
+		case item[0] == '-':
+			f.deny = append(f.deny, item[1:])
+		default:
+			f.include = append(f.include, item)
+		}
+	}
+	return f
+}
+
+// overrides returns the filter that includes everything to begin with.
+func (f filter) overrides() filter {
+	f.include = nil
+	return f
+}
+
+func (f filter) apply(found []entry) []entry {
+	return slices.DeleteFunc(found, func(e entry) bool { return !f.passes(e.path) })
+}
+
+func (f filter) passes(path string) bool {
+	included := (f.include == nil || f.matches(f.include, path)) && !f.matches(f.exclude, path)
+	return (included || f.names(f.allow, path)) && !f.names(f.deny, path)
+}
+
+// matches tries patterns on a path as it is, from the filter's folder, and by its last name.
+func (f filter) matches(patterns []string, path string) bool {
+	relative, _ := filepath.Rel(f.dir, path)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc([]string{path, relative, filepath.Base(path)}, func(name string) bool {
+			return doublestar.MatchUnvalidated(filepath.Clean(pattern), name)
+		})
+	})
+}
+
+func (f filter) names(exact []string, path string) bool {
+	return slices.ContainsFunc(exact, func(name string) bool { return name == path || filepath.Join(f.dir, name) == path })
+}
