@@ -17,7 +17,16 @@ func webModules() []realm.Module {
 		{File: "url.ts", Name: "node:url"},
 		{File: "web-url.ts", Globals: []string{"URL", "URLSearchParams"}, Natives: urlNatives},
 		{File: "dom-exception.ts", Globals: []string{"DOMException"}},
-		{File: "event.ts", Globals: []string{"Event"}},
+		{File: "event.ts", Globals: []string{"Event", "CustomEvent"}},
+		{File: "blob.ts", Globals: []string{"Blob", "File"}},
+		{File: "fetch.ts", Globals: []string{"fetch"}, Natives: fetchNatives},
+		{File: "fetch-messages.ts", Globals: []string{"Request", "Response"}},
+		{File: "form-data.ts", Globals: []string{"FormData"}},
+		{File: "headers.ts", Globals: []string{"Headers"}},
+		{File: "stream-web.ts", Name: "node:stream/web", Globals: strings.Fields(`
+			ReadableStream ReadableStreamDefaultController ReadableStreamDefaultReader
+			WritableStream WritableStreamDefaultController WritableStreamDefaultWriter
+			TransformStream TextDecoderStream TextEncoderStream CountQueuingStrategy ByteLengthQueuingStrategy`)},
 		{File: "timers.ts", Name: "node:timers", Natives: timerNatives, Globals: []string{
 			"setTimeout", "clearTimeout", "setInterval", "clearInterval", "setImmediate", "clearImmediate", "queueMicrotask",
 		}},

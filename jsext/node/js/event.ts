@@ -1,5 +1,8 @@
+type EventInit = { bubbles?: boolean; cancelable?: boolean };
+
 export class Event {
   readonly type: string;
+  readonly bubbles: boolean;
   readonly cancelable: boolean;
   target: unknown = null;
   currentTarget: unknown = null;
@@ -7,8 +10,9 @@ export class Event {
   /** Set once no further listener may run. */
   cancelBubble = false;
 
-  constructor(type: string, options?: { cancelable?: boolean }) {
+  constructor(type: string, options?: EventInit) {
     this.type = String(type);
+    this.bubbles = Boolean(options?.bubbles);
     this.cancelable = Boolean(options?.cancelable);
   }
 
@@ -21,5 +25,14 @@ export class Event {
 
   stopImmediatePropagation(): void {
     this.cancelBubble = true;
+  }
+}
+
+export class CustomEvent<Detail = unknown> extends Event {
+  readonly detail: Detail | null;
+
+  constructor(type: string, options?: EventInit & { detail?: Detail }) {
+    super(type, options);
+    this.detail = options?.detail ?? null;
   }
 }
