@@ -59,6 +59,7 @@ func (s *Session) compact(ctx context.Context, runtime Runtime, runID string, c 
 	if !byHook {
 		var err error
 		if e, err = s.summarize(ctx, runtime, runID, c); err != nil {
+			runtime.Hooks().CompactionFailed(ctx, c, err)
 			return schema.CompactResult{}, err
 		}
 	}

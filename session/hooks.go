@@ -41,8 +41,8 @@ type RunHooks interface {
 
 // MessageHooks see messages before they are stored or sent.
 type MessageHooks interface {
-	// Context returns what to send in place of items, or nil for those.
-	Context(ctx context.Context, items []agent.Item) []*schema.Message
+	// Context may replace the system prompt and the messages of a request, which were made from items.
+	Context(ctx context.Context, request *schema.Request, items []agent.Item)
 	MessageStart(context.Context, *schema.Message)
 	Delta(ctx context.Context, d schema.Delta, first bool)
 	// MessageEnd returns the message to store.
@@ -53,6 +53,7 @@ type MessageHooks interface {
 type CompactionHooks interface {
 	BeforeCompact(context.Context, Compacting) (summary *schema.Entry, cancel bool)
 	Compacted(ctx context.Context, c Compacting, e *schema.Entry, byHook bool)
+	CompactionFailed(context.Context, Compacting, error)
 }
 
 // A Turn is a reply and its calls' results, as they were stored.

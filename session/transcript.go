@@ -96,9 +96,7 @@ func (t *transcript) Request(ctx context.Context, kit *agent.Kit, overflowed boo
 	request.Messages, request.System = t.s.conversation.Messages(), *cmp.Or(t.run.system, &request.System)
 	items := t.s.conversation.Items()
 	t.s.mu.Unlock()
-	if replaced := t.hooks.Context(ctx, items); replaced != nil {
-		request.Messages = replaced
-	}
+	t.hooks.Context(ctx, &request, items)
 	if !overflowed {
 		info := t.model.Info()
 		t.hooks.MessageStart(ctx, &schema.Message{Role: schema.RoleAssistant, API: info.API, Provider: info.Provider, Model: info.ID, Timestamp: time.Now().UnixMilli()})

@@ -120,7 +120,7 @@ func TestAnExtensionChoosesAmongTheToolsThatTheUserAllows(t *testing.T) {
 func TestAToolCallsAnotherAlongTheOnePath(t *testing.T) {
 	w := world(t)
 	w.Install("outer.ts", tool("outer", `const results = [await ctx.executeTool("bash", { command: "echo inner" }), await ctx.executeTool("bash", { command: "rm x" }), await ctx.executeTool("bash", {})];
-		return results.map((r) => r.isError || r.content[0].text.trim()).join();`))
+		return results.map((r) => r.isError || r.result.content[0].text.trim()).join();`))
 	w.Install("guard.ts", factory(`pi.on("tool_call", (e) => e.parentToolCallId && e.input.command.startsWith("rm") ? { block: true } : undefined);`))
 	c := w.Stdio()
 	equal(t, c.Use(c.Session(nil), "outer", nil), "inner,true,true")
@@ -182,4 +182,16 @@ func TestAnExtensionAbortsAndReloads(t *testing.T) {
 	equal(t, c.Ask(session, "go").Get("status").Str, "aborted")
 	equal(t, c.Ask(session, "/reload").Get("status").Str, "done")
 	equal(t, []string{notes(w), w.Read("made")}, []string{"startup aborted=true reload", ""})
+}
+
+func TestExposureSaysWhoReachesATool(t *testing.T) {
+	w := world(t)
+	for _, exposure := range []string{"hidden", "deferred", "model-only"} {
+		w.Install(exposure+".ts", tool(exposure, `return "";`, `exposure: "`+exposure+`"`))
+	}
+	w.Install("outer.ts", tool("outer", `return (await Promise.all(["hidden", "deferred", "model-only"].map((name) => ctx.executeTool(name)))).map((r) => r.isError).join();`))
+	w.Model.Script(call("outer", nil), say("done"))
+	w.Run(0, "-p", "--no-builtin-tools", "go")
+	equal(t, slices.Sorted(maps.Keys(lastRequest(w).Tools)), []string{"model-only", "outer"})
+	equal(t, lastRequest(w).Texts("tool"), []string{"true,false,true"})
 }

@@ -184,3 +184,11 @@ func TestAResumedRunKeepsTheSystemPromptThatAHookGaveIt(t *testing.T) {
 	equal(t, w.Connect().Outcome(session, run).Get("text").Str, "done")
 	equal(t, []string{lastRequest(w).System, notes(w)}, []string{"Only this.", "asked"})
 }
+
+func TestContextWithSystemSeesWhatContextLeft(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("context_with_system", ({ messages: [system, ...rest] }) => ({ messages: [{ ...system, content: "I see " + rest.length }, ...rest] }));
+		pi.on("context", (e) => ({ messages: [...e.messages, { role: "user", content: "and this" }] }));`))
+	w.Run(0, "-p", "go")
+	equal(t, append(lastRequest(w).Texts("user"), lastRequest(w).System), []string{"go", "and this", "I see 2"})
+}

@@ -35,8 +35,9 @@ type contextMessage struct {
 	TokensBefore int64  `json:"tokensBefore,omitzero"`
 }
 
-// The roles of summaries.
+// Roles that only pi's context has.
 const (
+	roleSystem     = "system"
 	roleCompaction = "compactionSummary"
 	roleBranch     = "branchSummary"
 )
@@ -60,10 +61,25 @@ func asSeen(items []agent.Item) []any {
 }
 
 // Context implements [session.MessageHooks]. Whatever the handlers leave is made a conversation that a model accepts.
-func (h *Hooks) Context(ctx context.Context, items []agent.Item) []*schema.Message {
-	var answer []contextMessage
-	if answered, _ := h.ask(ctx, "context", "context", func() fields { return fields{"messages": asSeen(items)} }, &answer); !answered {
-		return nil
+func (h *Hooks) Context(ctx context.Context, request *schema.Request, items []agent.Item) {
+	var answer, withSystem []contextMessage
+	answered, _ := h.ask(ctx, "context", "context", func() fields { return fields{"messages": asSeen(items)} }, &answer)
+	if again, _ := h.ask(ctx, "context_with_system", "context", func() fields {
+		messages := []any{fields{"role": roleSystem, "content": request.System, "toolsAdded": request.Tools}}
+		if !answered {
+			return fields{"messages": append(messages, asSeen(items)...)}
+		}
+		for _, m := range answer {
+			messages = append(messages, m)
+		}
+		return fields{"messages": messages}
+	}, &withSystem); again {
+		if answer, answered = withSystem, true; len(answer) > 0 && answer[0].Role == roleSystem {
+			request.System, answer = answer[0].Content.Text(), answer[1:]
+		}
+	}
+	if !answered {
+		return
 	}
 	var c agent.Conversation
 	for i := range answer {
@@ -73,13 +89,14 @@ func (h *Hooks) Context(ctx context.Context, items []agent.Item) []*schema.Messa
 			m = compact.AsMessage(answer[i].Summary)
 		case roleBranch:
 			m = compact.BranchAsMessage(answer[i].Summary)
+		case roleSystem:
+			request.System += "\n\n" + m.Content.Text()
 		}
 		c.Add(agent.Item{Message: m})
 	}
 	if messages := c.Messages(); len(messages) > 0 {
-		return messages
+		request.Messages = messages
 	}
-	return nil
 }
 
 // MessageStart implements [session.MessageHooks].

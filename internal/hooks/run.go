@@ -102,3 +102,10 @@ func (h *Hooks) Compacted(ctx context.Context, c session.Compacting, e *schema.E
 		return fields{"compactionEntry": e, "fromExtension": byHook, "reason": c.Reason, "willRetry": c.Reason == session.CompactOverflow}
 	}, nil)
 }
+
+// CompactionFailed implements [session.CompactionHooks].
+func (h *Hooks) CompactionFailed(ctx context.Context, c session.Compacting, cause error) {
+	h.conclude(ctx, "session_compact_failed", "emit", func() fields {
+		return fields{"reason": c.Reason, "errorMessage": cause.Error(), "aborted": ctx.Err() != nil, "fromExtension": false, "willRetry": c.Reason == session.CompactOverflow}
+	}, nil)
+}

@@ -114,7 +114,7 @@ func (r request) listTools(p struct {
 		}
 		list = append(list, members{
 			"name": tool.Name, "description": tool.Description, "parameters": tool.Parameters,
-			"promptGuidelines": tool.PromptGuidelines, "exposure": "direct", "sourceInfo": source,
+			"promptGuidelines": tool.PromptGuidelines, "sourceInfo": source,
 		})
 	}
 	return list, nil
@@ -145,6 +145,8 @@ type nestedCall struct {
 	Parent    string      `json:"parent"`
 	Name      string      `json:"name"`
 	Arguments schema.JSON `json:"arguments"`
+	// EvenInactive reaches a tool that the model is not offered.
+	EvenInactive bool `json:"evenInactive"`
 }
 
 // executeTool takes a tool's own call along the one path. Only the call that it is part of is journalled.
@@ -158,7 +160,13 @@ func (r request) executeTool(call nestedCall) (schema.ToolResult, error) {
 	if strings.Count(call.ID, "/") > maxNesting {
 		return schema.ToolError("Tools have called each other too many levels deep."), nil
 	}
-	return r.runner.Run(r.ctx, r.kitOf(r.generation).Tools, tools.Invocation{
+	set := r.kitOf(r.generation).Tools
+	if call.EvenInactive {
+		r.mu.Lock()
+		set = tools.NewSet(r.permitted(r.available(r.generation)))
+		r.mu.Unlock()
+	}
+	return r.runner.Run(r.ctx, set, tools.Invocation{
 		ID: call.ID, Parent: call.Parent, Name: call.Name, Arguments: call.Arguments,
 		Update: func(update schema.JSON) { r.progress(update) },
 	})

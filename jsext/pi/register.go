@@ -15,6 +15,8 @@ import (
 type definition struct {
 	tool   *tools.Tool
 	object goja.Value
+	// hidden is how an extension withdraws a tool.
+	hidden bool
 }
 
 func (r *Runtime) registerTool(ext *extension, object goja.Value) {
@@ -35,7 +37,7 @@ func (r *Runtime) registerTool(ext *extension, object goja.Value) {
 	if err != nil {
 		refuse("the parameters of tool %s: %v", name, err)
 	}
-	active := member(object, "defaultActive")
+	active, exposure := member(object, "defaultActive"), text(object, "exposure")
 	tool := &tools.Tool{
 		ToolInfo: schema.ToolInfo{
 			ToolSpec:   schema.ToolSpec{Name: name, Description: text(object, "description"), Parameters: parameters.document},
@@ -45,7 +47,7 @@ func (r *Runtime) registerTool(ext *extension, object goja.Value) {
 		},
 		PromptSnippet: text(object, "promptSnippet"),
 		Sequential:    text(object, "executionMode") == "sequential",
-		OnRequest:     active != nil && !active.ToBoolean(),
+		OnRequest:     active != nil && !active.ToBoolean() || exposure == "codemode" || exposure == "deferred",
 		Validator:     parameters.validator,
 	}
 	for _, guideline := range elements(member(object, "promptGuidelines")) {
@@ -56,7 +58,7 @@ func (r *Runtime) registerTool(ext *extension, object goja.Value) {
 		tool.Prepare = bind(r.options.Current, tool, (*Runtime).prepare)
 	}
 	tool.RendersCall, tool.RendersResult = isFunction(member(object, "renderCall")), isFunction(member(object, "renderResult"))
-	r.add(ext, &definition{tool, object})
+	r.add(ext, &definition{tool, object, exposure == "hidden"})
 }
 
 // bind makes a tool's function, which finds its runtime at each call so that the tool outlives a crash.
@@ -113,7 +115,9 @@ func (r *Runtime) Tools() []*tools.Tool {
 	if r.tools == nil {
 		for _, ext := range r.extensions {
 			for _, d := range ext.tools {
-				r.tools = append(r.tools, d.tool)
+				if !d.hidden {
+					r.tools = append(r.tools, d.tool)
+				}
 			}
 		}
 		r.tools = slices.Clip(r.tools)

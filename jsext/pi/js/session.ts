@@ -27,6 +27,21 @@ interface Replacement {
   withSession?(ctx: ExtensionContext): unknown;
 }
 
+/** What a tool's definition has that only extensions read. */
+interface Declared {
+  exposure?: string;
+  annotations?: object;
+  outputSchema?: object;
+  namespace?: object;
+}
+
+function listTools(active: boolean): object[] {
+  return host.call<{ name: string }[]>("tools.list", { active }).map((tool) => {
+    const { exposure = "direct", annotations, outputSchema, namespace } = host.definition<Declared>(tool.name) ?? {};
+    return { ...tool, exposure, annotations, outputSchema, namespace };
+  });
+}
+
 const state = (): State => host.call<State>("session.state");
 const append = (entry: object): void => void host.call("session.append", entry);
 
@@ -52,7 +67,7 @@ export const api = {
   },
   getSettings: () => () => host.call<object>("session.settings"),
   getActiveTools: () => () => host.call<{ name: string }[]>("tools.list", { active: true }).map(({ name }) => name),
-  getAllTools: () => () => host.call<object[]>("tools.list", {}),
+  getAllTools: () => () => listTools(false),
   setActiveTools: () => (names: string[]) => host.call("tools.activate", names),
   setModel: () => (model: { provider: string; id: string }) =>
     host.request<boolean>("session.setModel", `${model.provider}/${model.id}`),
@@ -94,7 +109,7 @@ export const context = {
   reload: () => () => host.request("session.reload"),
   getSystemPrompt: () => () => host.call<string>("prompt.current"),
   getSystemPromptOptions: () => promptOptions,
-  tools: () => host.call<object[]>("tools.list", { active: true }),
+  tools: () => listTools(true),
 
   getContextUsage: () => () => {
     const { tokens, contextWindow } = state();
@@ -110,10 +125,16 @@ export const context = {
 
   executeTool:
     (ctx: ExtensionContext) =>
-    (name: string, args: unknown, how: { signal?: AbortSignal; onUpdate?(update: unknown): void } = {}) => {
+    async (name: string, args: unknown, how: { signal?: AbortSignal; onUpdate?(update: unknown): void } = {}) => {
       const parent = ctx.toolCallId as string | undefined;
-      const call = { id: `${parent ?? "call"}/${++nestedCalls}`, parent, name, arguments: args ?? {} };
-      return host.request<ToolResult, unknown>("tools.execute", call, how.signal ?? ctx.signal, how.onUpdate);
+      const toolCall = { type: "toolCall", id: `${parent ?? "call"}/${++nestedCalls}`, name, arguments: args ?? {} };
+      const exposure = host.definition<Declared>(name)?.exposure;
+      const call = { ...toolCall, parent, evenInactive: exposure === "codemode" || exposure === "deferred" };
+      const result: ToolResult =
+        exposure === "model-only"
+          ? { content: [{ type: "text", text: `Only the model can call ${name}.` }], isError: true }
+          : await host.request<ToolResult, unknown>("tools.execute", call, how.signal ?? ctx.signal, how.onUpdate);
+      return { ...result, toolCall, result };
     },
 
   newSession: (ctx: ExtensionContext) => async (how?: Replacement) =>
