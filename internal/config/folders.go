@@ -75,7 +75,7 @@ type Project struct {
 // FindProject returns the nearest project from cwd up to the git root. Outside a
 // git repository only cwd is looked at. If there is none, it is cwd.
 func (a AgentDir) FindProject(cwd string, env Env) Project {
-	name := a.projectFolder()
+	name := a.ProjectFolder()
 	at := func(root string) Project {
 		dir := filepath.Join(root, name)
 		if found := RealPath(dir); found == RealPath(string(a)) || found == RealPath(filepath.Join(env["HOME"], name)) {
@@ -93,8 +93,8 @@ func (a AgentDir) FindProject(cwd string, env Env) Project {
 	return at(cwd)
 }
 
-// projectFolder is the path of a project's agent folder from its root.
-func (a AgentDir) projectFolder() string {
+// ProjectFolder is the path of a project's agent folder from its root.
+func (a AgentDir) ProjectFolder() string {
 	if filepath.Base(string(a)) == "agent" && filepath.Base(filepath.Dir(string(a))) == ".pi" {
 		return ".pi"
 	}
@@ -103,7 +103,7 @@ func (a AgentDir) projectFolder() string {
 
 // Outside returns the project's root if dir is a project's agent folder, and otherwise dir.
 func (a AgentDir) Outside(dir string) string {
-	if root, ok := strings.CutSuffix(dir, "/"+a.projectFolder()); ok {
+	if root, ok := strings.CutSuffix(dir, "/"+a.ProjectFolder()); ok {
 		return filepath.Clean(root + "/")
 	}
 	return dir

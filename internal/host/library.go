@@ -1,3 +1,102 @@
 package host
 
-func libraryServices() map[string]service { return nil }
+import (
+	"context"
+	"fmt"
+
+	"primed/internal/config"
+	"primed/schema"
+	"primed/tools"
+	"primed/tools/builtin"
+)
+
+func libraryServices() map[string]service {
+	return map[string]service{
+		"agent.folders":    serve(request.agentFolders),
+		"files.hold":       act(request.holdFile),
+		"builtin.describe": serve(request.describeBuiltin),
+		"builtin.prepare":  serve(request.prepareBuiltin),
+		"builtin.run":      serve(request.runBuiltin),
+		"builtin.shell":    serve(request.findShell),
+	}
+}
+
+func (r request) agentFolders(any) (members, error) {
+	return members{"agent": r.host.agentDir, "project": r.host.agentDir.ProjectFolder()}, nil
+}
+
+// holdFile reports progress once it has the file's lock, and keeps that until the request is cancelled.
+func (r request) holdFile(path string) error {
+	return r.host.locks.With(r.ctx, r.env.Abs(r.cwd, path), func(string) error {
+		r.progress(true)
+		<-r.ctx.Done()
+		return nil
+	})
+}
+
+// A builtinCall is an extension's use of its own copy of a built-in tool.
+type builtinCall struct {
+	Name      string             `json:"name"`
+	Arguments schema.JSON        `json:"arguments"`
+	Cwd       string             `json:"cwd"`
+	Env       config.Env         `json:"env"`
+	Shell     string             `json:"shell"`
+	Elsewhere *builtin.Elsewhere `json:"elsewhere"`
+}
+
+func (r request) builtinConfig(call builtinCall) *builtin.Config {
+	if call.Env == nil {
+		call.Env = r.env
+	}
+	return &builtin.Config{
+		Cwd: r.env.Abs(r.cwd, call.Cwd), Env: call.Env, Shell: call.Shell,
+		Procs: r.processes, Spill: r.runner.Spill, Locks: r.host.locks, Elsewhere: call.Elsewhere,
+	}
+}
+
+func (r request) findBuiltin(name string) (*tools.Tool, error) {
+	tool := tools.NewSet(r.builtins).Get(name)
+	if tool == nil {
+		return nil, fmt.Errorf("there is no built-in tool %q", name)
+	}
+	return tool, nil
+}
+
+func (r request) describeBuiltin(name string) (members, error) {
+	tool, err := r.findBuiltin(name)
+	if err != nil {
+		return nil, err
+	}
+	return members{
+		"name": tool.Name, "label": tool.Label, "description": tool.Description, "parameters": tool.Parameters,
+		"promptSnippet": tool.PromptSnippet, "promptGuidelines": tool.PromptGuidelines,
+	}, nil
+}
+
+func (r request) prepareBuiltin(call builtinCall) (schema.JSON, error) {
+	tool, err := r.findBuiltin(call.Name)
+	if err != nil {
+		return nil, err
+	}
+	return tool.Prepare(r.ctx, call.Arguments)
+}
+
+// runBuiltin runs no hooks: they have seen the call of the extension's tool, of which this is a part.
+func (r request) runBuiltin(call builtinCall) (members, error) {
+	if r.ctx.Err() != nil {
+		return nil, fmt.Errorf("%s was aborted: %w", call.Name, context.Cause(r.ctx))
+	}
+	runner := tools.Runner{Spill: r.runner.Spill}
+	result, err := runner.Run(r.ctx, tools.NewSet(builtin.Tools(*r.builtinConfig(call))), tools.Invocation{
+		Name: call.Name, Arguments: call.Arguments, Update: func(update schema.JSON) { r.progress(update) },
+	})
+	answer := members{"result": result}
+	if call.Name == "edit" && call.Elsewhere != nil {
+		answer["content"] = tools.ValidText(string(call.Elsewhere.Data))
+	}
+	return answer, err
+}
+
+func (r request) findShell(call builtinCall) (string, error) {
+	return r.builtinConfig(call).FindShell()
+}

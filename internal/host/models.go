@@ -12,13 +12,11 @@ import (
 	"primed/session"
 )
 
-func modelServices() map[string]service { return nil }
-
 // describeModel returns a model as extensions see it.
-func describeModel(client *model.Client) any { return client.Info() }
+func describeModel(client *model.Client) any { return client.Describe() }
 
 func (r *runtime) modelConfig(settings config.Settings) model.Config {
-	return model.Config{AgentDir: string(r.host.agentDir), Cwd: r.cwd, Env: r.env, Settings: settings}
+	return model.Config{AgentDir: string(r.host.agentDir), Cwd: r.cwd, Env: r.env, Settings: settings, Tap: providerTap{runtime: r}}
 }
 
 // openModel returns nil for a session that can do without one until its first prompt.
@@ -35,7 +33,7 @@ func (r *runtime) openModel(g *jsext.Generation, setup session.Setup, settings c
 	}
 	client, err := r.host.models.Open(name, r.modelConfig(settings))
 	if err != nil && (setup.NeedModel || !setup.Waking && !errors.Is(err, model.ErrNoModel) && schema.KindOf(err) != schema.Model) {
-		return nil, err
+		return nil, cmp.Or(checkProvider(g, name), err)
 	}
 	return client, nil
 }
@@ -66,7 +64,9 @@ func (r *runtime) Summarizer() (agent.Model, error) {
 	r.mu.Lock()
 	settings := r.settings
 	r.mu.Unlock()
-	client, err := r.host.models.Open(r.Options().Model, r.modelConfig(settings))
+	cfg := r.modelConfig(settings)
+	cfg.Tap = providerTap{runtime: r, silent: true}
+	client, err := r.host.models.Open(r.Options().Model, cfg)
 	if err != nil {
 		return nil, err
 	}

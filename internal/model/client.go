@@ -26,12 +26,12 @@ type nobody struct{}
 func (nobody) Delta(schema.Delta) {}
 func (nobody) Retry(schema.Retry) {}
 
-// A Client is one session's use of one model. Only [Client.Info] may be called while another method runs.
+// A Client is one session's use of one model. Only [Client.Info] and [Client.Describe] may be called while another method runs.
 type Client struct {
 	registry *Registry
 	name     string
 	cfg      Config
-	info     atomic.Pointer[schema.ModelInfo]
+	model    atomic.Pointer[catalog.Model]
 	outputs  catalog.Outputs
 
 	// One of these is set.
@@ -40,7 +40,10 @@ type Client struct {
 }
 
 // Info describes the model.
-func (c *Client) Info() schema.ModelInfo { return *c.info.Load() }
+func (c *Client) Info() schema.ModelInfo { return c.model.Load().ModelInfo }
+
+// Describe is [Client.Info] in full.
+func (c *Client) Describe() catalog.Description { return c.model.Load().Describe() }
 
 // Refresh picks up changes to the files, environment and settings. If it fails, the client stays as it was.
 func (c *Client) Refresh(cfg Config) error { return c.configure(context.Background(), cfg) }
@@ -52,6 +55,9 @@ func (c *Client) configure(ctx context.Context, cfg Config) error {
 	models, err := catalog.Load(cfg.AgentDir, cfg.Env)
 	if err != nil {
 		return err
+	}
+	if cfg.Variant != nil {
+		models.Adopt(*cfg.Variant)
 	}
 	name := c.name
 	if name == "" {
@@ -69,7 +75,7 @@ func (c *Client) configure(ctx context.Context, cfg Config) error {
 	}
 	next.inherit(c.remote)
 	c.cfg, c.remote, c.outputs = cfg, next, outputs
-	c.info.Store(&next.model.ModelInfo)
+	c.model.Store(next.model)
 	return nil
 }
 
@@ -82,7 +88,7 @@ func (c *Client) configureReplay(file string, cfg Config) error {
 		return err
 	}
 	c.cfg, c.script = cfg, script
-	c.info.Store(new(script.Info()))
+	c.model.Store(&catalog.Model{Model: wire.Model{ModelInfo: script.Info()}})
 	return nil
 }
 

@@ -34,6 +34,9 @@ type Config struct {
 	AgentDir, Cwd string
 	Env           config.Env
 	Settings      config.Settings
+	// Variant and Tap may be nil.
+	Variant *catalog.Variant
+	Tap     Tap
 }
 
 // apis maps an API's name in models.json to its package.

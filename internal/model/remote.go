@@ -39,6 +39,7 @@ type remote struct {
 	credentials *catalog.Credentials
 	proxy       *url.URL
 	silence     time.Duration
+	tap         Tap
 }
 
 func (r *Registry) connect(ctx context.Context, models *catalog.Catalog, name string, cfg Config, outputs catalog.Outputs) (*remote, error) {
@@ -61,7 +62,7 @@ func (r *Registry) connect(ctx context.Context, models *catalog.Catalog, name st
 	silence := cmp.Or(time.Duration(cfg.Settings.Silence), math.MaxInt64)
 	return &remote{
 		http: &r.http, model: model, api: newAPI(model.Model), credentials: credentials,
-		proxy: proxyFor(model.BaseURL, cfg.Env), silence: silence,
+		proxy: proxyFor(model.BaseURL, cfg.Env), silence: silence, tap: cfg.Tap,
 	}, nil
 }
 
@@ -94,6 +95,11 @@ func (r *remote) exchange(ctx context.Context, req *schema.Request, reply *wire.
 		return r.interrupted(ctx, err)
 	}
 	defer response.Body.Close()
+	if r.tap != nil {
+		watchdog.Stop()
+		r.tap.Response(ctx, response.StatusCode, response.Header)
+		watchdog.Reset(r.silence)
+	}
 	if response.StatusCode/100 != 2 {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxLeftover)) // the status says enough
 		return wire.ResponseFailure(response.StatusCode, response.Header, string(body))
@@ -124,6 +130,11 @@ func (r *remote) request(ctx context.Context, req *schema.Request) (*http.Reques
 			values = []string{strings.Join(append(header[name], values...), ",")}
 		}
 		header[name] = values
+	}
+	if r.tap != nil {
+		if err := r.tap.Request(ctx, r.model.ModelInfo, post); err != nil {
+			return nil, err
+		}
 	}
 	request := &http.Request{Method: http.MethodPost, URL: post.URL, Header: header, ContentLength: post.Body.Len(), GetBody: post.Body.Open}
 	request.Body, err = post.Body.Open()

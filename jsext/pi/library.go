@@ -17,9 +17,14 @@ func libraryParts() []part {
 		{Module: realm.Module{File: "typebox-compile.ts", Name: "typebox/compile"}},
 		{Module: realm.Module{File: "validator.ts", Natives: validatorNatives}},
 		{Module: realm.Module{File: "pi-schema.ts", Name: scope + "pi-schema"}},
-		{Module: realm.Module{File: "pi-ai.ts", Name: scope + "pi-ai"}},
-		{Module: realm.Module{File: "pi-coding-agent.ts", Name: scope + "pi-coding-agent"}},
+		{Module: realm.Module{File: "pi-ai-entry.ts", Name: scope + "pi-ai", Natives: inheriting("pi-ai.ts")}},
+		{Module: realm.Module{File: "pi-coding-agent-entry.ts", Name: scope + "pi-coding-agent", Natives: inheriting("pi-coding-agent.ts")}},
 		{Module: realm.Module{File: "pi-coding-agent-text.ts", Natives: textNatives}},
+		{
+			Module:  realm.Module{File: "models.ts", Natives: completing},
+			API:     "registerProvider unregisterProvider registerVirtualModel unregisterVirtualModel",
+			Context: "model modelRegistry scopedModels",
+		},
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"primed/internal/proc"
 	"primed/schema"
 	"primed/tools"
 )
@@ -32,7 +31,7 @@ type bashDetails struct {
 }
 
 func (c *Config) bash(ctx context.Context, a bashArguments, call tools.Call) (schema.ToolResult, error) {
-	shell, err := c.findShell()
+	shell, err := c.FindShell()
 	if err != nil {
 		return schema.ToolResult{}, err
 	}
@@ -44,7 +43,7 @@ func (c *Config) bash(ctx context.Context, a bashArguments, call tools.Call) (sc
 	defer cancel()
 
 	out := newOutput(c.Spill, call.Update)
-	code, err := c.Procs.Run(limited, proc.Command{Shell: shell, Script: a.Command, Dir: c.Cwd, Env: c.Env.List(), Output: out})
+	code, err := c.run(limited, shell, a.Command, out)
 	text, savedAt := out.finish()
 
 	details := bashDetails{FullOutputPath: savedAt}
@@ -71,8 +70,8 @@ func withNote(text, note string) string {
 	return strings.TrimSuffix(text, "\n") + "\n\n[" + note + "]"
 }
 
-// findShell returns the configured shell, or else bash, or else sh.
-func (c *Config) findShell() (string, error) {
+// FindShell returns the configured shell, or else bash, or else sh.
+func (c *Config) FindShell() (string, error) {
 	if c.Shell != "" {
 		if path := c.findProgram(c.Shell); path != "" {
 			return path, nil

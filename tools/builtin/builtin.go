@@ -28,6 +28,8 @@ type Config struct {
 	// Spill may be nil.
 	Spill *tools.Spill
 	Locks *Locks
+	// Elsewhere is nil for tools that act on this machine.
+	Elsewhere *Elsewhere
 }
 
 // Tools returns read, write, edit and bash for one session.

@@ -43,14 +43,14 @@ func (c *Config) edit(ctx context.Context, a editArguments, _ tools.Call) (schem
 	path := c.Env.Abs(c.Cwd, a.Path)
 	var doc document
 	var changes []udiff.Edit
-	err := c.Locks.With(ctx, path, func(path string) (err error) {
-		if doc, err = load(path); err != nil {
-			return err
+	err := c.change(ctx, path, func(load func() (document, error)) (_ []byte, err error) {
+		if doc, err = load(); err != nil {
+			return nil, err
 		}
 		if changes, err = plan(ctx, doc.text, a.Edits); err != nil {
-			return fmt.Errorf("nothing was changed: %w", err)
+			return nil, fmt.Errorf("nothing was changed: %w", err)
 		}
-		return save(path, doc.splice(changes))
+		return doc.splice(changes), nil
 	})
 	if err != nil {
 		return schema.ToolResult{}, failure("edit", path, err)

@@ -34,7 +34,7 @@ type readArguments struct {
 
 func (c *Config) read(ctx context.Context, a readArguments, _ tools.Call) (schema.ToolResult, error) {
 	path := c.Env.Abs(c.Cwd, a.Path)
-	content, err := readFile(ctx, path, a)
+	content, err := c.readPath(ctx, path, a)
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("aborted")
 	}
@@ -51,9 +51,12 @@ func readFile(ctx context.Context, path string, a readArguments) (schema.Content
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
+	return readFrom(file, info.Size(), a)
+}
 
+func readFrom(file io.Reader, size int64, a readArguments) (schema.Content, error) {
 	// The size is only a hint: files in /proc claim to be empty.
-	bufferSize := int(min(max(info.Size(), sniffBytes), 128<<10))
+	bufferSize := int(min(max(size, sniffBytes), 128<<10))
 	in := bufio.NewReaderSize(file, bufferSize)
 	head, _ := in.Peek(sniffBytes) // a failure shows again in the next read
 	if tools.IsImage(head) {
@@ -64,13 +67,13 @@ func readFile(ctx context.Context, path string, a readArguments) (schema.Content
 		head, _ = in.Peek(sniffBytes)
 	}
 	if bytes.IndexByte(head, 0) >= 0 {
-		return schema.Text(fmt.Sprintf("[%s is a binary file of %s (%s), so it is not shown.]", a.Path, tools.Size(info.Size()), http.DetectContentType(head))), nil
+		return schema.Text(fmt.Sprintf("[%s is a binary file of %s (%s), so it is not shown.]", a.Path, tools.Size(size), http.DetectContentType(head))), nil
 	}
 	first, limit := int64(min(max(a.Offset, 1), math.MaxInt64/2)), tools.MaxLines
 	if a.Limit > 0 {
 		limit = int(min(a.Limit, tools.MaxLines))
 	}
-	text, err := readPage(in, info.Size(), first, limit)
+	text, err := readPage(in, size, first, limit)
 	return schema.Text(text), err
 }
 

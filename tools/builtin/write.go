@@ -20,7 +20,7 @@ func (c *Config) write(ctx context.Context, a writeArguments, _ tools.Call) (sch
 		return schema.ToolResult{}, failure("write", a.Path, errors.New("the path names a folder, not a file"))
 	}
 	path := c.Env.Abs(c.Cwd, a.Path)
-	if err := c.Locks.With(ctx, path, func(path string) error { return save(path, []byte(a.Content)) }); err != nil {
+	if err := c.change(ctx, path, func(func() (document, error)) ([]byte, error) { return []byte(a.Content), nil }); err != nil {
 		return schema.ToolResult{}, failure("write", path, err)
 	}
 	return schema.ToolResult{Content: schema.Text(fmt.Sprintf("Wrote %s to %s.", counted(len(a.Content), "byte"), a.Path))}, nil

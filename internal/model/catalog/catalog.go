@@ -27,6 +27,7 @@ type Catalog struct {
 	env       config.Env
 	providers map[string]provider
 	logins    map[string]schema.JSON
+	variant   Variant
 }
 
 // Load reads models.json and auth.json in the agent folder. Either may be missing.
@@ -152,6 +153,8 @@ type Model struct {
 	wire.Model
 	Prices  Prices
 	headers map[string]string // not yet resolved
+	// label is the name for people, and address the base URL as it was written.
+	label, address string
 }
 
 // Find returns the model with this name. An id that a known provider does not list gets that provider's defaults.
@@ -184,6 +187,6 @@ func (c *Catalog) Find(name string) (*Model, error) {
 	}
 	return &Model{
 		Model:  wire.Model{ModelInfo: info, BaseURL: base, Levels: e.Levels, Compat: e.Compat, Sampling: e.Sampling},
-		Prices: e.Cost.prices(), headers: e.Headers,
+		Prices: e.Cost.prices(), headers: e.Headers, label: e.Name, address: e.BaseURL,
 	}, nil
 }

@@ -95,7 +95,9 @@ func (c *Catalog) hasAuthHeader(provider string) bool {
 // Credentials resolves a model's key and headers. A "!command" runs only if outputs lacks it.
 func (c *Catalog) Credentials(ctx context.Context, model *Model, outputs Outputs) (*Credentials, error) {
 	key, err := c.findKey(model.Provider)
-	if err != nil {
+	if c.variant.Key != "" {
+		key = keySetting{source: "the apiKey that the extension gave", env: c.env}
+	} else if err != nil {
 		return nil, schema.Model.Errorf("%s: %w", model.Name(), err)
 	}
 	credentials := &Credentials{Source: key.source, Header: http.Header{}}
@@ -114,6 +116,9 @@ func (c *Catalog) Credentials(ctx context.Context, model *Model, outputs Outputs
 	if credentials.Key, err = resolve(key.value, key.source); err != nil {
 		return nil, err
 	}
+	if c.variant.Key != "" {
+		credentials.Key, credentials.secrets = c.variant.Key, append(credentials.secrets, c.variant.Key)
+	}
 	if c.providers[model.Provider].AuthHeader && credentials.Key != "" {
 		credentials.Header.Set("Authorization", "Bearer "+credentials.Key)
 	}
@@ -127,5 +132,16 @@ func (c *Catalog) Credentials(ctx context.Context, model *Model, outputs Outputs
 		}
 		credentials.Header.Set(name, value)
 	}
-	return credentials, nil
+	return credentials, credentials.add(c.variant.Headers)
+}
+
+func (c *Credentials) add(headers map[string]string) error {
+	for name, value := range headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return schema.Invalid.Errorf("the header %q has a name or value that HTTP does not allow", name)
+		}
+		c.Header.Set(name, value)
+		c.secrets = append(c.secrets, value, strings.TrimPrefix(value, "Bearer "))
+	}
+	return nil
 }

@@ -34,6 +34,7 @@ func (p *provider) find(id string) (found *entry) {
 type entry struct {
 	Type          string                 `json:"type"`
 	ID            string                 `json:"id"`
+	Name          string                 `json:"name"`
 	API           string                 `json:"api"`
 	BaseURL       string                 `json:"baseUrl"`
 	Input         []string               `json:"input"`
@@ -61,7 +62,7 @@ func (e *entry) isChat() bool { return e.Type == "" || e.Type == "chat" }
 func (e *entry) apply(over *entry) {
 	e.API, e.BaseURL = cmp.Or(over.API, e.API), cmp.Or(over.BaseURL, e.BaseURL)
 	e.ContextWindow, e.MaxTokens = cmp.Or(over.ContextWindow, e.ContextWindow), cmp.Or(over.MaxTokens, e.MaxTokens)
-	e.Reasoning = cmp.Or(over.Reasoning, e.Reasoning)
+	e.Name, e.Reasoning = cmp.Or(over.Name, e.Name), cmp.Or(over.Reasoning, e.Reasoning)
 	if over.Input != nil {
 		e.Input = over.Input
 	}

@@ -19,7 +19,7 @@ type Tier struct {
 // Prices is what a model costs.
 type Prices struct {
 	Rates
-	Tiers []Tier
+	Tiers []Tier `json:"tiers,omitempty"`
 }
 
 // Charge returns usage with its total and cost filled in.

@@ -89,8 +89,10 @@ export function messagesOf(entry: Entry): Message[] {
   return [];
 }
 
-function projection(): { entries: { sourceEntry: Entry; messages: Message[] }[]; messages: Message[] } {
-  const selected = contextEntries(branch());
+const projection = () => project(contextEntries(branch()));
+
+/** Applies the edits among these entries to their messages. */
+export function project(selected: Entry[]) {
   const edits = new Map(
     selected.filter((entry) => entry.type === "context_edit").map((e) => [e.targetId, e.replacement]),
   );

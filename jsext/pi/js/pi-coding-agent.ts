@@ -1,60 +1,91 @@
-import type { Static, TSchema } from "./typebox.ts";
+// The whole of pi-coding-agent, and its typings. Each file is loaded when one of its members is first used.
 
-export type Content = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
+export type * from "./pi-coding-agent-api.ts";
+export { defineTool } from "./pi-coding-agent-entry.ts";
+export type * from "./pi-coding-agent-events.ts";
+export { CONFIG_DIR_NAME, getAgentDir, withFileMutationQueue } from "./pi-coding-agent-files.ts";
+export {
+  buildContextEntries,
+  buildSessionContext,
+  CURRENT_SESSION_VERSION,
+  calculateContextTokens,
+  convertToLlm,
+  estimateTokens,
+  getLatestCompactionEntry,
+  parseSessionEntries,
+  serializeConversation,
+  sessionEntryToContextMessages,
+} from "./pi-coding-agent-messages.ts";
+export { createLocalBashOperations, getShellConfig } from "./pi-coding-agent-shell.ts";
+export {
+  DEFAULT_MAX_BYTES,
+  DEFAULT_MAX_LINES,
+  formatReadLineRange,
+  formatSize,
+  parseFrontmatter,
+  stripFrontmatter,
+  type TruncationOptions,
+  type TruncationResult,
+  truncateHead,
+  truncateLine,
+  truncateTail,
+} from "./pi-coding-agent-text.ts";
+export {
+  type BashOperations,
+  type BashSpawnContext,
+  type BashToolOptions,
+  createBashTool,
+  createBashToolDefinition,
+  createCodingTools,
+  createEditTool,
+  createEditToolDefinition,
+  createFindTool,
+  createFindTool as createFindToolDefinition,
+  createGrepTool,
+  createGrepTool as createGrepToolDefinition,
+  createLsTool,
+  createLsTool as createLsToolDefinition,
+  createReadOnlyTools,
+  createReadTool,
+  createReadToolDefinition,
+  createWriteTool,
+  createWriteToolDefinition,
+  type EditOperations,
+  type ReadOperations,
+  type WriteOperations,
+} from "./pi-coding-agent-tools.ts";
+export {
+  BorderedLoader,
+  CustomEditor,
+  DynamicBorder,
+  getLanguageFromPath,
+  getMarkdownTheme,
+  getSelectListTheme,
+  getSettingsListTheme,
+  highlightCode,
+  initTheme,
+  keyHint,
+  keyText,
+  rawKeyHint,
+  renderDiff,
+  Theme,
+  truncateToVisualLines,
+} from "./pi-coding-agent-ui.ts";
 
-export interface AgentToolResult<Details = unknown> {
-  /** What the model reads. */
-  content: Content[];
-  /** For clients only. */
-  details?: Details;
-  isError?: boolean;
-  /** Ends the run, if every result of the round says so. */
-  terminate?: boolean;
-}
+/** The version of pi whose API this is. */
+export const VERSION = "1.11.0";
 
-export interface ExtensionContext {
-  cwd: string;
-  hasUI: boolean;
-  signal: AbortSignal | undefined;
-}
+type OfTool = { toolName: string };
 
-export interface ToolDefinition<Parameters extends TSchema = TSchema, Details = unknown> {
-  name: string;
-  label?: string;
-  description: string;
-  parameters: Parameters;
-  promptSnippet?: string;
-  promptGuidelines?: string[];
-  executionMode?: "parallel" | "sequential";
-  defaultActive?: boolean;
-  replay?: "safe";
-  prepareArguments?(args: unknown): unknown;
-  execute(
-    toolCallId: string,
-    params: Static<Parameters>,
-    signal: AbortSignal,
-    onUpdate: (update: unknown) => void,
-    ctx: ExtensionContext,
-  ): AgentToolResult<Details> | Promise<AgentToolResult<Details>>;
-}
+export const isToolCallEventType = (toolName: string, event: OfTool): boolean => event.toolName === toolName;
 
-export interface ExtensionEvents {
-  session_start: { type: "session_start"; reason: "startup" | "reload" | "resume" | "fork" };
-  session_shutdown: { type: "session_shutdown"; reason: "quit" | "reload" | "new" | "resume" | "fork" };
-}
+const isOf = (toolName: string) => (event: OfTool) => isToolCallEventType(toolName, event);
 
-export interface ExtensionAPI {
-  registerTool<Parameters extends TSchema, Details>(tool: ToolDefinition<Parameters, Details>): void;
-  /** Returns a function that removes the handler. */
-  on<Name extends keyof ExtensionEvents>(
-    event: Name,
-    handler: (event: ExtensionEvents[Name], ctx: ExtensionContext) => unknown,
-  ): () => void;
-}
-
-/** Lets the type checker infer the parameters of a tool that is defined apart from its registration. */
-export function defineTool<Parameters extends TSchema, Details>(
-  tool: ToolDefinition<Parameters, Details>,
-): ToolDefinition<Parameters, Details> {
-  return tool;
-}
+export const isBashToolResult = isOf("bash");
+export const isPowerShellToolResult = isOf("powershell");
+export const isReadToolResult = isOf("read");
+export const isEditToolResult = isOf("edit");
+export const isWriteToolResult = isOf("write");
+export const isGrepToolResult = isOf("grep");
+export const isFindToolResult = isOf("find");
+export const isLsToolResult = isOf("ls");

@@ -1,0 +1,103 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"primed/internal/model/wire"
+	"primed/schema"
+)
+
+// A Description is a model in the shape of models.json, which is also the one that extensions know. It holds no secret.
+type Description struct {
+	ID            string             `json:"id"`
+	Name          string             `json:"name"`
+	API           string             `json:"api"`
+	Provider      string             `json:"provider"`
+	BaseURL       string             `json:"baseUrl"`
+	Reasoning     bool               `json:"reasoning"`
+	Levels        map[string]*string `json:"thinkingLevelMap,omitempty"`
+	Input         []string           `json:"input"`
+	Cost          Prices             `json:"cost"`
+	ContextWindow int64              `json:"contextWindow"`
+	MaxTokens     int64              `json:"maxTokens"`
+	Compat        wire.Compat        `json:"compat,omitzero"`
+}
+
+// Describe returns what extensions are told of the model.
+func (m *Model) Describe() Description {
+	input := []string{"text"}
+	if m.Images {
+		input = append(input, "image")
+	}
+	return Description{
+		ID: m.ID, Name: cmp.Or(m.label, m.ID), API: m.API, Provider: m.Provider, BaseURL: m.address, Reasoning: m.Reasoning,
+		Levels: m.Levels, Input: input, Cost: m.Prices, ContextWindow: m.ContextWindow, MaxTokens: m.MaxTokens, Compat: m.Compat,
+	}
+}
+
+// List describes every model that a provider lists, except those that [Catalog.Find] refuses.
+func (c *Catalog) List() (all []Description) {
+	for _, provider := range c.names() {
+		var ids []string
+		if b, ok := findBuiltin(provider); ok {
+			for _, r := range b.models() {
+				ids = append(ids, r.id)
+			}
+		}
+		for _, e := range c.providers[provider].Models {
+			if e.isChat() && e.ID != "" && !slices.Contains(ids, e.ID) {
+				ids = append(ids, e.ID)
+			}
+		}
+		for _, id := range ids {
+			if model, err := c.Find(provider + "/" + id); err == nil {
+				all = append(all, model.Describe())
+			}
+		}
+	}
+	return all
+}
+
+// Lookup is [Catalog.Find] for a model that its provider lists. An empty id means the provider's default.
+func (c *Catalog) Lookup(provider, id string) (*Model, bool) {
+	id = cmp.Or(id, c.defaultID(provider))
+	if !c.lists(provider, id) {
+		return nil, false
+	}
+	model, err := c.Find(provider + "/" + id)
+	return model, err == nil
+}
+
+// Usable lists the providers that have a key or need none. It runs no command.
+func (c *Catalog) Usable() []string {
+	return slices.DeleteFunc(c.names(), func(provider string) bool {
+		_, err := c.findKey(provider)
+		return err != nil
+	})
+}
+
+// A Variant is a model as an extension hands it over, which may differ from the catalog's or be unknown to it.
+type Variant struct {
+	Provider string `json:"provider"`
+	// Model is laid over what the catalog says.
+	Model entry `json:"model"`
+	// Key and Headers are used as they are: they name no variable or command.
+	Key     string            `json:"apiKey"`
+	Headers map[string]string `json:"headers"`
+}
+
+// Name returns PROVIDER/ID.
+func (v *Variant) Name() string { return schema.ModelInfo{Provider: v.Provider, ID: v.Model.ID}.Name() }
+
+// Adopt makes the variant part of this catalog.
+func (c *Catalog) Adopt(v Variant) {
+	p := c.providers[v.Provider]
+	over := p.Overrides[v.Model.ID]
+	v.Model.Headers = nil
+	over.apply(&v.Model)
+	p.Overrides = merged(maps.Clone(p.Overrides), map[string]entry{v.Model.ID: over})
+	c.providers = merged(c.providers, map[string]provider{v.Provider: p})
+	c.variant = v
+}

@@ -1,0 +1,187 @@
+// The typings of pi, ctx and a tool's definition.
+
+import type { sessionManager } from "./entries.ts";
+import type { modelRegistry, ProviderConfig } from "./models.ts";
+import type { CustomMessage, Model, ThinkingLevel, Usage } from "./pi-ai-types.ts";
+import type { ExtensionEventResults, ExtensionEvents } from "./pi-coding-agent-events.ts";
+import type { Theme } from "./pi-coding-agent-ui.ts";
+import type { Static, TSchema } from "./typebox.ts";
+import type { Content, Entry, ToolResult } from "./types.ts";
+
+export type { Content, Entry as SessionEntry, ProviderConfig };
+
+type Fields = Record<string, unknown>;
+type Awaitable<T> = T | Promise<T>;
+type Rendered = string | { render(width: number): string[] };
+type DialogOptions = { signal?: AbortSignal; timeout?: number };
+type Outcome = Promise<{ cancelled: boolean }>;
+type Replacement = { setup?(manager: SessionManager): unknown; withSession?(ctx: ExtensionCommandContext): unknown };
+
+export type SessionManager = typeof sessionManager;
+export type ModelRegistry = typeof modelRegistry;
+export type AgentToolResult<Details = unknown> = ToolResult<Details> & { usage?: Usage };
+export type AgentToolUpdateCallback<Details = unknown> = (update: AgentToolResult<Details>) => void;
+export type ToolRenderResultOptions = { expanded: boolean; isPartial: boolean };
+export type ToolInfo = { name: string; description: string; parameters: TSchema; sourceInfo: Fields };
+export type ContextUsage = { tokens: number; contextWindow: number; percent: number };
+export type ExecOptions = { cwd?: string; signal?: AbortSignal; timeout?: number };
+export type ExecResult = { stdout: string; stderr: string; code: number; killed: boolean };
+
+/** A dialog that no client can answer returns at once, with undefined or false. */
+export interface ExtensionUIContext {
+  readonly theme: Theme;
+  notify(message: string, level?: "info" | "warning" | "error"): void;
+  setStatus(key: string, text: string | undefined): void;
+  setWidget(
+    key: string,
+    content: string[] | ((tui: never, theme: Theme) => Rendered) | undefined,
+    options?: Fields,
+  ): void;
+  select(title: string, choices: string[], options?: DialogOptions): Promise<string | undefined>;
+  confirm(title: string, message: string, options?: DialogOptions): Promise<boolean>;
+  input(title: string, placeholder?: string, options?: DialogOptions): Promise<string | undefined>;
+  editor(title: string, prefill?: string): Promise<string | undefined>;
+  // The rest are for a terminal, and do nothing.
+  custom<T>(
+    factory: (tui: never, theme: Theme, keys: never, done: (result: T) => void) => unknown,
+    options?: Fields,
+  ): Promise<T | undefined>;
+  setTitle(title: string): void;
+  setWorkingMessage(message?: string): void;
+  setHeader(factory: unknown): void;
+  setFooter(factory: unknown): void;
+  setEditorText(text: string): void;
+  getEditorText(): string;
+}
+
+export interface ExtensionContext {
+  cwd: string;
+  mode: string;
+  hasUI: boolean;
+  ui: ExtensionUIContext;
+  signal: AbortSignal | undefined;
+  sessionManager: SessionManager;
+  model: Model | undefined;
+  modelRegistry: ModelRegistry;
+  scopedModels: { model: Model; thinkingLevel?: ThinkingLevel }[];
+  thinkingLevel: ThinkingLevel;
+  tools: ToolInfo[];
+  isIdle(): boolean;
+  isProjectTrusted(): boolean;
+  hasPendingMessages(): boolean;
+  abort(): void;
+  shutdown(): void;
+  getContextUsage(): ContextUsage | undefined;
+  getSystemPrompt(): string;
+  compact(options?: {
+    customInstructions?: string;
+    onComplete?(result: unknown): void;
+    onError?(error: Error): void;
+  }): void;
+  executeTool(
+    name: string,
+    args?: unknown,
+    options?: { signal?: AbortSignal; onUpdate?(update: unknown): void },
+  ): Promise<AgentToolResult>;
+}
+
+export interface ExtensionCommandContext extends ExtensionContext {
+  getSystemPromptOptions(): Fields;
+  waitForIdle(): Promise<void>;
+  reload(): Promise<void>;
+  newSession(options?: Replacement): Outcome;
+  fork(entryId: string, options?: Replacement & { position?: "before" | "at" }): Outcome;
+  navigateTree(entryId: string, options?: { label?: string }): Outcome;
+}
+
+export interface ToolDefinition<Parameters extends TSchema = TSchema, Details = unknown> {
+  name: string;
+  label?: string;
+  description: string;
+  parameters: Parameters;
+  promptSnippet?: string;
+  promptGuidelines?: string[];
+  executionMode?: "parallel" | "sequential";
+  defaultActive?: boolean;
+  outputSchema?: TSchema;
+  annotations?: Fields;
+  replay?: "safe";
+  prepareArguments?(args: unknown): unknown;
+  execute(
+    toolCallId: string,
+    params: Static<Parameters>,
+    signal: AbortSignal,
+    onUpdate: (update: unknown) => void,
+    ctx: ExtensionContext,
+  ): Awaitable<AgentToolResult<Details>>;
+  renderCall?(args: Static<Parameters>, theme: Theme, context: Fields): Rendered;
+  renderResult?(
+    result: AgentToolResult<Details>,
+    options: ToolRenderResultOptions,
+    theme: Theme,
+    context: Fields,
+  ): Rendered;
+}
+
+export interface RegisteredCommand {
+  description?: string;
+  getArgumentCompletions?(prefix: string): unknown;
+  handler(args: string, ctx: ExtensionCommandContext): unknown;
+}
+
+type Answer<Name> = Name extends keyof ExtensionEventResults ? ExtensionEventResults[Name] : unknown;
+type EventOf<Name> = Name extends keyof ExtensionEvents ? ExtensionEvents[Name] : Fields & { type: Name };
+
+export interface ExtensionAPI {
+  /** Returns a function that removes the handler. */
+  on<Name extends keyof ExtensionEvents | (string & {})>(
+    event: Name,
+    // biome-ignore lint/suspicious/noConfusingVoidType: a handler need not return
+    handler: (event: EventOf<Name>, ctx: ExtensionContext) => Awaitable<Answer<Name> | undefined | void>,
+  ): () => void;
+  events: {
+    emit(channel: string, data?: unknown): void;
+    on(channel: string, handler: (data: unknown) => unknown): () => void;
+  };
+
+  registerTool<Parameters extends TSchema, Details>(tool: ToolDefinition<Parameters, Details>): void;
+  getAllTools(): ToolInfo[];
+  getActiveTools(): string[];
+  setActiveTools(names: string[]): void;
+
+  registerCommand(name: string, command: RegisteredCommand): void;
+  getCommands(): { name: string; description?: string; source: string; sourceInfo: Fields }[];
+  registerFlag(
+    name: string,
+    flag: { type: "boolean" | "string"; description?: string; default?: boolean | string },
+  ): void;
+  getFlag(name: string): boolean | string | undefined;
+  registerShortcut(key: string, shortcut: { description?: string; handler(ctx: ExtensionContext): unknown }): void;
+  registerMessageRenderer<Details>(
+    customType: string,
+    render: (message: CustomMessage<Details>, options: { expanded: boolean }, theme: Theme) => Rendered | undefined,
+  ): void;
+
+  sendMessage<Details>(
+    message: Pick<CustomMessage<Details>, "customType" | "content" | "details"> & { display?: boolean },
+    options?: { triggerTurn?: boolean; deliverAs?: "steer" | "followUp" | "nextTurn" },
+  ): void;
+  sendUserMessage(content: string | Content[], options?: { deliverAs?: "steer" | "followUp" }): void;
+  appendEntry<Data>(customType: string, data?: Data): void;
+  setLabel(entryId: string, label: string | undefined): void;
+  getSessionName(): string | undefined;
+  setSessionName(name: string): void;
+  getSettings(): Fields;
+  exec(command: string, args: string[], options?: ExecOptions): Promise<ExecResult>;
+
+  /** Gives false for a model that cannot be used. */
+  setModel(model: Model): Promise<boolean>;
+  getThinkingLevel(): ThinkingLevel;
+  setThinkingLevel(level: ThinkingLevel): void;
+  registerProvider(name: string, config: ProviderConfig): void;
+  unregisterProvider(name: string): void;
+  registerVirtualModel(model: Fields & { provider: string; id: string }): void;
+  unregisterVirtualModel(provider: string, id: string): void;
+}
+
+export type ExtensionFactory = (pi: ExtensionAPI) => Awaitable<void>;

@@ -1,0 +1,202 @@
+// The built-in tools, for extensions that wrap them or send their work elsewhere.
+
+import { Buffer } from "node:buffer";
+import path from "node:path";
+import process from "node:process";
+import { host } from "./host.ts";
+import type { AgentToolResult, ToolDefinition } from "./pi-coding-agent.ts";
+import { withFileMutationQueue } from "./pi-coding-agent-files.ts";
+import { truncateTail } from "./pi-coding-agent-text.ts";
+import { type TSchema, Type } from "./typebox.ts";
+
+type Env = Record<string, string | undefined>;
+// biome-ignore lint/suspicious/noExplicitAny: each tool has its own parameters
+type Arguments = Record<string, any>;
+type Result = AgentToolResult<Arguments | undefined>;
+type OnUpdate = (update: Result) => void;
+
+export interface BashOperations {
+  exec(
+    command: string,
+    cwd: string,
+    options: { onData(data: Uint8Array): void; signal?: AbortSignal; timeout?: number; env?: Env },
+  ): Promise<{ exitCode: number | null }>;
+}
+export interface BashSpawnContext {
+  command: string;
+  cwd: string;
+  env: Env;
+}
+export interface BashToolOptions {
+  operations?: BashOperations;
+  commandPrefix?: string;
+  shellPath?: string;
+  spawnHook?(context: BashSpawnContext): BashSpawnContext;
+}
+export interface ReadOperations {
+  readFile(path: string): Promise<Uint8Array>;
+  access(path: string): Promise<void>;
+  detectImageMimeType?(path: string): Promise<string | null | undefined>;
+}
+export interface WriteOperations {
+  writeFile(path: string, content: string): Promise<void>;
+  mkdir(folder: string): Promise<void>;
+}
+export type EditOperations = Pick<ReadOperations, "readFile" | "access"> & Pick<WriteOperations, "writeFile">;
+
+export interface BuiltinTool extends Omit<ToolDefinition<TSchema<Arguments>>, "execute"> {
+  execute(id: string, args: Arguments, signal?: AbortSignal, onUpdate?: OnUpdate, ctx?: object): Promise<Result>;
+}
+
+interface Call {
+  name: string;
+  args: Arguments;
+  cwd: string;
+  signal?: AbortSignal;
+  onUpdate?: OnUpdate;
+}
+
+/** Has the Go tool do a call. As in pi a failure is thrown, except for a command's exit code. */
+async function run({ name, args, cwd, signal, onUpdate }: Call, how: object = {}) {
+  const request = { name, arguments: args, cwd, ...how };
+  const answer = await host.request<{ result: Result; content: string }, Result>(
+    "builtin.run",
+    request,
+    signal,
+    onUpdate,
+  );
+  const { content, details, isError } = answer.result;
+  if (isError && details?.exitCode === undefined) throw new Error(content[0]?.type === "text" ? content[0].text : name);
+  return { ...answer, result: { content, details, ...(isError && { isError }) } };
+}
+
+const base64 = (data: Uint8Array): string => Buffer.from(data).toString("base64");
+
+function target({ cwd, args }: Call): string {
+  return path.resolve(
+    cwd,
+    String(args.path).replace(/^~(?=\/|$)/, () => process.env.HOME ?? "~"),
+  );
+}
+
+async function load(call: Call, operations: Pick<ReadOperations, "readFile" | "access">): Promise<object> {
+  call.signal?.throwIfAborted();
+  await operations.access(target(call));
+  return { elsewhere: { data: base64(await operations.readFile(target(call))) } };
+}
+
+async function read(call: Call, { operations }: { operations?: ReadOperations }): Promise<Result> {
+  return (await run(call, operations && (await load(call, operations)))).result;
+}
+
+async function write(call: Call, { operations }: { operations?: WriteOperations }): Promise<Result> {
+  if (!operations) return (await run(call)).result;
+  return withFileMutationQueue(target(call), async () => {
+    const { result } = await run(call, { elsewhere: {} });
+    await operations.mkdir(path.dirname(target(call)));
+    await operations.writeFile(target(call), call.args.content);
+    return result;
+  });
+}
+
+async function edit(call: Call, { operations }: { operations?: EditOperations }): Promise<Result> {
+  if (!operations) return (await run(call)).result;
+  return withFileMutationQueue(target(call), async () => {
+    const { result, content } = await run(call, await load(call, operations));
+    await operations.writeFile(target(call), content);
+    return result;
+  });
+}
+
+/** How much of another runner's output is held. The start of a longer one is dropped. */
+const MAX_OUTPUT = 16 << 20;
+const UPDATE_INTERVAL_MS = 100;
+
+/** Runs a command through an extension's operations, and returns what came of it. */
+async function execElsewhere(call: Call, { command, cwd, env }: BashSpawnContext, operations: BashOperations) {
+  const chunks: Uint8Array[] = [];
+  let [size, nextUpdate] = [0, 0];
+  const onData = (data: Uint8Array): void => {
+    const chunk = Buffer.from(data);
+    chunks.push(chunk);
+    for (size += chunk.length; size > MAX_OUTPUT && chunks.length > 1; ) size -= chunks.shift()?.length ?? 0;
+    if (!call.onUpdate || Date.now() < nextUpdate) return;
+    nextUpdate = Date.now() + UPDATE_INTERVAL_MS;
+    const recent = Buffer.concat(chunks.slice(-50)).toString();
+    call.onUpdate({
+      content: [{ type: "text", text: truncateTail(recent, { maxLines: 50, maxBytes: 4096 }).content }],
+    });
+  };
+  const outcome = await operations
+    .exec(command, cwd, { onData, signal: call.signal, timeout: call.args.timeout, env })
+    .then(
+      ({ exitCode }) => (exitCode === null ? { failure: "it ended without an exit code" } : { exitCode }),
+      (error) => {
+        const failure = String(error?.message ?? error);
+        return { failure, timedOut: failure.startsWith("timeout:") };
+      },
+    );
+  return { ...outcome, data: Buffer.concat(chunks).toString("base64") };
+}
+
+async function bash(call: Call, { operations, commandPrefix, shellPath, spawnHook }: BashToolOptions): Promise<Result> {
+  const command = commandPrefix ? `${commandPrefix}\n${call.args.command}` : call.args.command;
+  const asked = { command, cwd: call.cwd, env: { ...process.env } };
+  const spawn = spawnHook?.(asked) ?? asked;
+  const how = operations
+    ? { elsewhere: await execElsewhere(call, spawn, operations) }
+    : { env: spawn.env, shell: shellPath };
+  return (await run({ ...call, cwd: spawn.cwd, args: { ...call.args, command: spawn.command } }, how)).result;
+}
+
+/** Makes a factory. A definition works in the folder of the ctx that it is called with, and a tool always in its own. */
+function factory<Options>(name: string, work: (call: Call, options: Options) => Promise<Result>, isDefinition = false) {
+  return (cwd: string, options?: Options): BuiltinTool => ({
+    ...host.call<BuiltinTool>("builtin.describe", name),
+    prepareArguments: (args) => host.call("builtin.prepare", { name, arguments: args ?? {} }),
+    async execute(_id, args, signal, onUpdate, ctx?: { cwd?: string }) {
+      const folder = (isDefinition && ctx?.cwd) || cwd;
+      return work({ name, args, cwd: folder, signal, onUpdate }, options ?? ({} as Options));
+    },
+  });
+}
+
+export const createReadTool = factory("read", read);
+export const createWriteTool = factory("write", write);
+export const createEditTool = factory("edit", edit);
+export const createBashTool = factory("bash", bash);
+export const createReadToolDefinition = factory("read", read, true);
+export const createWriteToolDefinition = factory("write", write, true);
+export const createEditToolDefinition = factory("edit", edit, true);
+export const createBashToolDefinition = factory("bash", bash, true);
+
+/** Makes a factory of a search tool, which can be registered and wrapped but not run. */
+function search(name: string, description: string, required: string[], optional: Record<string, string>) {
+  return (_cwd?: string, _options?: object): BuiltinTool => ({
+    name,
+    label: name,
+    description,
+    parameters: Type.Object({
+      ...Object.fromEntries(required.map((key) => [key, Type.String()])),
+      ...Object.fromEntries(Object.entries(optional).map(([key, type]) => [key, Type.Optional({ type })])),
+    }),
+    execute: () => Promise.reject(new Error(`The built-in ${name} tool is not supported by primed; use bash`)),
+  });
+}
+
+const scope = { path: "string", limit: "number" };
+const matching = { glob: "string", ignoreCase: "boolean", literal: "boolean", context: "number" };
+
+export const createGrepTool = search("grep", "Search the text of files.", ["pattern"], { ...scope, ...matching });
+export const createFindTool = search("find", "Find files by a glob pattern.", ["pattern"], scope);
+export const createLsTool = search("ls", "List a folder.", [], scope);
+
+type ToolsOptions = Record<string, object | undefined>;
+
+export function createCodingTools(cwd: string, { read, bash, edit, write }: ToolsOptions = {}): BuiltinTool[] {
+  return [createReadTool(cwd, read), createBashTool(cwd, bash), createEditTool(cwd, edit), createWriteTool(cwd, write)];
+}
+
+export function createReadOnlyTools(cwd: string, { read }: ToolsOptions = {}): BuiltinTool[] {
+  return [createReadTool(cwd, read), createGrepTool(), createFindTool(), createLsTool()];
+}

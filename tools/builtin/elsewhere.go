@@ -1,0 +1,59 @@
+package builtin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"primed/internal/proc"
+	"primed/schema"
+)
+
+// Elsewhere stands in for this machine during one call whose reading, writing
+// or running an extension does itself. The tool only does its reasoning.
+type Elsewhere struct {
+	// Data is the file's content or the command's output. After a write or an edit it is the new content.
+	Data     []byte `json:"data"`
+	ExitCode int    `json:"exitCode"`
+	TimedOut bool   `json:"timedOut"`
+	// Failure says why the command did not run to its end, if it did not.
+	Failure string `json:"failure"`
+}
+
+func (c *Config) readPath(ctx context.Context, path string, a readArguments) (schema.Content, error) {
+	if c.Elsewhere != nil {
+		return readFrom(bytes.NewReader(c.Elsewhere.Data), int64(len(c.Elsewhere.Data)), a)
+	}
+	return readFile(ctx, path, a)
+}
+
+// change saves what next returns, while no other call changes the file. next may load the present content.
+func (c *Config) change(ctx context.Context, path string, next func(load func() (document, error)) ([]byte, error)) (err error) {
+	if e := c.Elsewhere; e != nil {
+		e.Data, err = next(func() (document, error) { return newDocument(e.Data), nil })
+		return err
+	}
+	return c.Locks.With(ctx, path, func(path string) error {
+		data, err := next(func() (document, error) { return load(path) })
+		if err != nil {
+			return err
+		}
+		return save(path, data)
+	})
+}
+
+func (c *Config) run(ctx context.Context, shell, script string, out io.Writer) (code int, err error) {
+	e := c.Elsewhere
+	if e == nil {
+		return c.Procs.Run(ctx, proc.Command{Shell: shell, Script: script, Dir: c.Cwd, Env: c.Env.List(), Output: out})
+	}
+	_, err = out.Write(e.Data)
+	switch {
+	case e.TimedOut:
+		err = errTimeout
+	case e.Failure != "":
+		err = errors.New(e.Failure)
+	}
+	return e.ExitCode, err
+}
