@@ -52,6 +52,8 @@ type run struct {
 	suspects []string
 	// inFlight has the ids of the calls that the journal's latest writer began.
 	inFlight []string
+	// repliedAt is the seq of the reply that made the open calls.
+	repliedAt int64
 
 	// These belong to this process, not to the journal.
 	aborted bool
@@ -235,6 +237,7 @@ func (r *run) applyMessage(e *schema.Entry) {
 		}
 	case schema.RoleAssistant:
 		r.applyReply(m)
+		r.repliedAt = e.Seq
 	case schema.RoleToolResult:
 		if call := r.calls.find(m.ToolCallID); e.Interrupted {
 			r.suspects = append(r.suspects, call.Name+string(call.Arguments))

@@ -125,6 +125,7 @@ func (s *Session) dropRuntime() {
 	s.mu.Lock()
 	runtime := s.runtime
 	s.runtime = nil
+	s.setAlarm()
 	s.mu.Unlock()
 	if runtime != nil {
 		runtime.Close()
@@ -202,8 +203,7 @@ func (s *Session) sleep() {
 		s.mu.Lock()
 		// Entries that wait for room on the disk would be lost.
 		idle := s.awake != nil && s.users == 1 && len(s.jobs) == 0 && len(s.log.Owed()) == 0
-		// A checkpoint that is due, or nearly, would find neither a runtime nor an alarm.
-		idle = idle && (s.runtime == nil || s.wakeAt().IsZero() || time.Until(s.wakeAt()) > 100*time.Millisecond)
+		idle = idle && (s.runtime == nil || !s.checkpointDue())
 		patient := time.Since(s.usedAt) < maxLinger
 		s.mu.Unlock()
 		if !idle || patient && s.runtime != nil && s.runtime.Lingering() {
@@ -298,6 +298,7 @@ func (s *Session) close(remove bool) error {
 	case s.awake != nil:
 		s.mu.Lock()
 		s.abort()
+		s.suspendTasks()
 		s.mu.Unlock()
 		err = s.unload(remove)
 	case remove:
@@ -315,5 +316,8 @@ func (s *Session) close(remove bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.watchers, s.env, s.published = nil, nil, 0
+	if remove {
+		s.stopAlarm()
+	}
 	return err
 }

@@ -211,12 +211,17 @@ func (l Link) Abort() error {
 // called, once. ctx ends at an abort, or with the cause [agent.ErrPaused] when
 // a drain's time is up; whatever closes the session waits for done.
 func (l Link) Work() (ctx context.Context, done func(), err error) {
+	return l.work(false, func(*Session) bool { return false })
+}
+
+func (l Link) work(ofTask bool, despiteDrain func(*Session) bool) (ctx context.Context, done func(), err error) {
 	var j *job
 	err = l.locked(func(s *Session) error {
-		if s.unloading || s.m.pause.Err() != nil {
+		if s.unloading || s.m.pause.Err() != nil && !despiteDrain(s) {
 			return agent.ErrPaused
 		}
 		j = s.startJob()
+		j.ofTask = ofTask
 		return nil
 	})
 	if err != nil {

@@ -185,8 +185,10 @@ func (s *Session) abort() (wait func()) {
 		ends = append(ends, r.done)
 	}
 	for j := range s.jobs {
-		j.cancel(context.Canceled)
-		ends = append(ends, j.done)
+		if !j.ofTask {
+			j.cancel(context.Canceled)
+			ends = append(ends, j.done)
+		}
 	}
 	s.advance()
 	return func() {

@@ -38,7 +38,10 @@ type Session struct {
 	usedAt    time.Time
 	sleepy    *time.Timer
 	// alarm wakes the session for a checkpoint.
-	alarm     *time.Timer
+	alarm   *time.Timer
+	alarmAt time.Time
+	// snoozed is the time before which the alarm stays quiet, after a failure to wake.
+	snoozed   time.Time
 	forgotten bool
 	// abandoned says that the session is to be closed as soon as it is unused.
 	abandoned bool
@@ -69,6 +72,8 @@ type job struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	done   chan struct{}
+	// ofTask says that an abort of the session leaves the job to whoever runs the task.
+	ofTask bool
 }
 
 func (s *Session) locked(f func() error) error {

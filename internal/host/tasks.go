@@ -1,12 +1,179 @@
 package host
 
-// tasks is a runtime's durable tasks.
-type tasks struct{}
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync"
 
-func taskServices() map[string]service { return nil }
+	"primed/internal/task"
+	"primed/jsext"
+	"primed/schema"
+)
+
+// tasks is a runtime's durable tasks. A session that has none gets no scheduler.
+type tasks struct {
+	mu        sync.Mutex
+	scheduler *task.Scheduler
+	stopped   bool
+}
+
+// Tasks returns the session's scheduler.
+func (r *runtime) Tasks() (_ *task.Scheduler, err error) {
+	r.tasks.mu.Lock()
+	defer r.tasks.mu.Unlock()
+	switch {
+	case r.tasks.scheduler != nil:
+	case r.tasks.stopped:
+		err = schema.Busy.Errorf("the session is closing")
+	default:
+		r.tasks.scheduler, err = task.New(r.link, r.runTask)
+	}
+	return r.tasks.scheduler, err
+}
 
 // startTasks runs once the runtime is assembled, and again after each reload.
-func (r *runtime) startTasks() {}
+func (r *runtime) startTasks() {
+	if len(r.link.Checkpoints()) == 0 {
+		return
+	}
+	scheduler, err := r.Tasks()
+	if err == nil {
+		err = scheduler.Resume()
+	}
+	if err != nil && schema.KindOf(err) != schema.Busy {
+		r.host.log.Error().Err(err).Msg("could not resume a session's tasks")
+	}
+}
 
 // stopTasks runs before the extensions close.
-func (r *runtime) stopTasks() { _ = r.tasks }
+func (r *runtime) stopTasks() {
+	r.tasks.mu.Lock()
+	scheduler := r.tasks.scheduler
+	r.tasks.stopped = true
+	r.tasks.mu.Unlock()
+	if scheduler != nil {
+		scheduler.Stop()
+	}
+}
+
+// runTask keeps the code that a phase begins on until the phase ends.
+func (r *runtime) runTask(ctx context.Context, i task.Invocation) (verdict task.Verdict, err error) {
+	g := r.extensions.Acquire()
+	defer g.Release()
+	if len(g.Registered("task", i.Task.Kind)) == 0 {
+		return task.Verdict{Blocked: fmt.Sprintf("no extension installs task %s", i.Task.Kind)}, nil
+	}
+	answer, err := g.Invoke(ctx, "pi-durable-phase.ts", "run", i)
+	if err == nil {
+		err = schema.Unmarshal(answer, &verdict)
+	}
+	return verdict, err
+}
+
+// SignalTask checks a client's signal against its definition, and delivers it.
+func (r *runtime) SignalTask(p schema.SignalParams) (string, error) {
+	scheduler, err := r.Tasks()
+	if err != nil {
+		return "", err
+	}
+	signal := task.Signal{TaskID: p.TaskID, SignalKey: schema.SignalKey{Signal: p.Name, Key: p.Key}, Delivery: task.Delivery{Value: p.Payload}}
+	if signal.Value == nil {
+		signal.Value = schema.JSON("null")
+	}
+	if signal.Version, err = checkSignal(r.extensions.Current(), p.Name, signal.Value); err != nil {
+		return "", err
+	}
+	return scheduler.Signal(signal)
+}
+
+// checkSignal returns the version of the shape that a value has been found to have.
+func checkSignal(g *jsext.Generation, name string, value schema.JSON) (version int, err error) {
+	found := g.Registered("signal", name)
+	if len(found) == 0 {
+		return 0, schema.NotFound.Errorf("no extension defines signal %q", name)
+	}
+	var definition struct {
+		Version int         `json:"version"`
+		Schema  schema.JSON `json:"schema"`
+	}
+	if err := schema.Unmarshal(found[len(found)-1].Info, &definition); err != nil {
+		return 0, err
+	}
+	validator, err := schema.Compile(definition.Schema)
+	if err != nil {
+		return 0, schema.Extension.Errorf("the schema of signal %s: %w", name, err)
+	}
+	if err := validator.Validate(value); err != nil {
+		return 0, schema.Invalid.Errorf("the payload does not fit signal %s: %w", name, err)
+	}
+	return definition.Version, nil
+}
+
+// A taskQuery is the argument of the services that read or wait.
+type taskQuery struct {
+	// By is the task or the call that asks.
+	By   string `json:"by"`
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Key  string `json:"key"`
+}
+
+// onTasks makes a service that uses the scheduler.
+func onTasks[P, R any](answer func(request, *task.Scheduler, P) (R, error)) service {
+	return serve(func(r request, params P) (result R, err error) {
+		scheduler, err := r.Tasks()
+		if err != nil {
+			return result, err
+		}
+		return answer(r, scheduler, params)
+	})
+}
+
+func taskServices() map[string]service {
+	type tasks = *task.Scheduler
+	return map[string]service{
+		"tasks.newId":  serve(func(request, any) (string, error) { return "task_" + strings.ToLower(rand.Text()[:16]), nil }),
+		"tasks.callId": serve(func(r request, id string) (string, error) { return task.CallID(r.link, id) }),
+		"tasks.commit": onTasks(func(_ request, s tasks, c task.Change) ([]string, error) { return s.Commit(c) }),
+		"tasks.get":    onTasks(func(_ request, s tasks, id string) (*schema.Task, error) { return s.Get(id), nil }),
+		"tasks.owned":  onTasks(func(_ request, s tasks, id string) ([]string, error) { return s.Owned(id), nil }),
+		"tasks.abort":  onTasks(func(_ request, s tasks, id string) (any, error) { return nil, s.Abort(id) }),
+		"tasks.await":  onTasks(func(r request, s tasks, q taskQuery) (*schema.Task, error) { return s.AwaitFor(r.ctx, q.By, q.ID) }),
+		"tasks.memo": onTasks(func(_ request, s tasks, q taskQuery) (any, error) {
+			if memo := s.Memo(q.By, q.Name); memo != nil {
+				return memo, nil
+			}
+			return nil, nil
+		}),
+		"tasks.delivered": onTasks(func(_ request, s tasks, q taskQuery) (*task.Delivery, error) {
+			return s.Delivered(q.By, schema.SignalKey{Signal: q.Name, Key: q.Key}), nil
+		}),
+		"tasks.foresee": onTasks(request.foreseeSignal),
+		"tasks.disown":  onTasks(request.disown),
+	}
+}
+
+// foreseeSignal says in pi-durable's words what would become of a signal.
+func (r request) foreseeSignal(s *task.Scheduler, signal task.Signal) (string, error) {
+	if s.Get(signal.TaskID) == nil {
+		return "not_found", nil
+	}
+	if _, err := checkSignal(r.generation, signal.Signal, signal.Value); schema.KindOf(err) == schema.Invalid {
+		return "invalid", nil
+	} else if err != nil {
+		return "", err
+	}
+	return s.Foresee(signal)
+}
+
+// disown aborts the tasks of a call that has failed. During a drain the call may only be put off, so they are left.
+func (r request) disown(s *task.Scheduler, call string) (any, error) {
+	select {
+	case <-r.link.Pause().Done():
+		return nil, nil
+	default:
+		return nil, s.Abort(s.Owned(call)...)
+	}
+}

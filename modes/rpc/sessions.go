@@ -59,11 +59,15 @@ func (r *request) wait(s *session.Session, p schema.WaitParams) (schema.Outcome,
 
 func (r *request) abort(s *session.Session, p schema.AbortParams) (schema.None, error) {
 	wait, err := s.Abort(p.RunID)
-	if err == nil {
-		r.tookEffect()
-		wait()
+	if err != nil {
+		return schema.None{}, err
 	}
-	return schema.None{}, err
+	if p.RunID == "" {
+		defer r.abortForeground(s)()
+	}
+	r.tookEffect()
+	wait()
+	return schema.None{}, nil
 }
 
 func (r *request) attach(s *session.Session, p schema.AttachParams) (schema.Attachment, error) {
@@ -95,6 +99,10 @@ func (r *request) compact(s *session.Session, p schema.CompactParams) (schema.Co
 
 func (r *request) close(s *session.Session, p schema.CloseParams) (schema.None, error) {
 	if !p.IfUnused {
+		if len(foreground(s)) > 0 {
+			_, _ = s.Abort("") // so that no run goes on while the tasks end; Close reports what fails
+			r.abortForeground(s)()
+		}
 		return schema.None{}, s.Close()
 	}
 	if w := r.watcher(p.SessionID); w != nil {

@@ -1,0 +1,170 @@
+// One call of a pi-durable tool: its api, and its result in pi's shape.
+
+import { host } from "./host.ts";
+import { contextOf, conversationId, lacking } from "./pi-durable-shared.ts";
+import type { Context, Diagnostic, DurableResult, Task, TaskOptions, Tool } from "./pi-durable-types.ts";
+import type { Content, ToolResult } from "./types.ts";
+
+declare function require(file: "./pi-durable-task.ts"): typeof import("./pi-durable-task.ts");
+
+const tasks = () => require("./pi-durable-task.ts");
+const asText = (text: string): Content => ({ type: "text", text });
+
+/** Clients get the output so far at most this often, in milliseconds. */
+const updateEvery = 100;
+/** How many characters of output a call keeps, unless its tool says otherwise. */
+const usualLimit = 1 << 20;
+
+/** The structuredOutput of nested calls in progress, which a result in pi's shape cannot carry. */
+const structured = new Map<string, unknown>();
+
+/** What a call has reported so far. */
+class Progress {
+  text = "";
+  truncated = false;
+  details: unknown;
+  readonly diagnostics: Diagnostic[] = [];
+  private decoder?: TextDecoder;
+  private timer?: ReturnType<typeof setTimeout>;
+  private unsent = false;
+
+  constructor(
+    private readonly limits: Tool["outputLimits"],
+    private readonly onUpdate: (update: unknown) => void,
+  ) {}
+
+  append(chunk: string | Uint8Array): void {
+    if (typeof chunk !== "string") this.decoder ??= new TextDecoder();
+    const whole = this.text + (typeof chunk === "string" ? chunk : this.decoder?.decode(chunk, { stream: true }));
+    const { maxBytes = usualLimit, maxLines, retain = "head" } = this.limits ?? {};
+    this.text =
+      whole.length <= maxBytes ? whole : retain === "head" ? whole.slice(0, maxBytes) : whole.slice(-maxBytes);
+    if (maxLines) {
+      const lines = this.text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+      this.text = (retain === "head" ? lines.slice(0, maxLines) : lines.slice(-maxLines)).join("");
+    }
+    this.truncated ||= this.text.length < whole.length;
+    this.unsent = true;
+    if (!this.timer) this.pace();
+  }
+
+  private pace(): void {
+    this.timer = this.unsent ? setTimeout(() => this.pace(), updateEvery) : undefined;
+    if (this.unsent) this.send();
+  }
+
+  send(): void {
+    this.unsent = false;
+    this.onUpdate({ content: this.content(), details: this.details });
+  }
+
+  content(): Content[] {
+    return this.text ? [asText(this.text)] : [];
+  }
+
+  stop(): void {
+    if (this.timer) clearTimeout(this.timer);
+  }
+}
+
+async function nest(id: string, parent: string, name: string, args: unknown, signal: AbortSignal | undefined) {
+  structured.set(id, undefined);
+  try {
+    const call = { id, parent, name, arguments: args ?? {} };
+    const { content = [], isError = false, ...rest } = await host.request<ToolResult>("tools.execute", call, signal);
+    const [only] = content;
+    const output = content.length > 1 ? content : only?.type === "image" ? only : (only?.text ?? "");
+    const structuredOutput = structured.get(id) === undefined ? output : structured.get(id);
+    return { ...rest, structuredOutput, isError, diagnostics: [] };
+  } finally {
+    structured.delete(id);
+  }
+}
+
+/** The members that a tool's api shares with a hook's. */
+export function callApi(callId: string) {
+  let id: string | undefined;
+  const by = (): string => (id ??= host.call<string>("tasks.callId", callId));
+  return {
+    conversationId,
+    now: Date.now,
+    get taskId() {
+      return by();
+    },
+    memo: async (name: string, ...rest: unknown[]) => tasks().memo({ by: by() }, name, rest),
+  };
+}
+
+export async function execute(
+  tool: Tool,
+  callId: string,
+  args: unknown,
+  signal: AbortSignal,
+  onUpdate: (update: unknown) => void,
+): Promise<ToolResult> {
+  const progress = new Progress(tool.outputLimits, onUpdate);
+  const base = callApi(callId);
+  let [nested, owner] = [0, ""];
+  const disown = (): void => void (owner && host.call("tasks.disown", owner));
+  const api = Object.assign(
+    lacking("api", "agent commit conversation models readSignal registry snapshot watchDoc", base),
+    {
+      callId,
+      output: (chunk: string | Uint8Array) => progress.append(chunk),
+      retainedOutput: () => ({ text: progress.text, truncated: progress.truncated }),
+      diagnostic: (diagnostic: Diagnostic) => void progress.diagnostics.push(diagnostic),
+      async details(value: unknown) {
+        progress.details = value;
+        progress.send();
+      },
+      async executeTool(name: string, args: unknown, context?: Context, options?: { key?: string; wait?: boolean }) {
+        if (options?.wait === false) throw new Error("api.executeTool with wait: false is not supported by primed");
+        return nest(`${callId}/${options?.key ?? ++nested}`, callId, name, args, context?.abortSignal ?? signal);
+      },
+      async createTask(task: Task, input: unknown, options: TaskOptions) {
+        if (signal.aborted) throw signal.reason;
+        if (!owner) signal.addEventListener("abort", disown);
+        owner = base.taskId;
+        const abandonOnRestart = options?.ownership?.kind === "task" && tool.replay !== "safe";
+        const creation = tasks().creation(task, input, { abandonOnRestart, ...options });
+        return host.call<string[]>("tasks.commit", { by: owner, create: [creation] })[0];
+      },
+      getTask: async (id: string) => tasks().get(id),
+      waitForTask: async (id: string, context?: Context) =>
+        tasks().wait(base.taskId, id, context?.abortSignal ?? signal),
+    },
+  );
+  try {
+    const result = await tool.execute(args, api, contextOf(signal));
+    if (structured.has(callId)) structured.set(callId, result?.structuredOutput);
+    const converted = convert(result, progress);
+    if (owner) for (const id of host.call<string[]>("tasks.owned", owner)) await tasks().wait(owner, id, signal);
+    return converted;
+  } catch (thrown) {
+    disown();
+    throw thrown;
+  } finally {
+    progress.stop();
+  }
+}
+
+function convert(result: DurableResult | undefined, progress: Progress): ToolResult {
+  if (typeof result === "string") return { content: [asText(result)], details: progress.details };
+  const { output, content = output, details = progress.details, control, diagnostics = [], kind } = result ?? {};
+  if (kind === "sleep" || kind === "wait")
+    throw new Error("Parking a call is not supported by primed; create a task that sleeps, and use api.waitForTask");
+  if (control?.handoff !== undefined) throw new Error("control.handoff is not supported by primed");
+  if (control?.addTools) {
+    const active = host.call<Tool[]>("tools.list", { active: true }).map(({ name }) => name);
+    host.call("tools.activate", [...active, ...control.addTools]);
+  }
+  const remarks = [...progress.diagnostics, ...diagnostics].map(({ severity, message }) => `[${severity}] ${message}`);
+  if (!content && progress.truncated) remarks.push("[Some output was left out.]");
+  return {
+    ...{ usage: result?.usage },
+    content: [content ?? progress.content(), remarks.map(asText)].flat(),
+    details,
+    isError: result?.isError,
+    terminate: control?.terminate,
+  };
+}
