@@ -66,7 +66,7 @@ function decode(data: string): Stroke | undefined {
     const stroke = decode(data[1]);
     return stroke && { ...stroke, modifiers: stroke.modifiers | modifierBits.alt };
   }
-  if (data.length !== 1) return undefined;
+  if (data.length !== 1 || data > "\x7f") return undefined;
   const code = data.charCodeAt(0);
   const named = byCode[{ 8: 127, 10: 13 }[code] ?? code];
   if (named) return { key: named, modifiers: 0 };
@@ -75,7 +75,11 @@ function decode(data: string): Stroke | undefined {
   return { key, modifiers: modifierBits.ctrl };
 }
 
+/** Terminals commonly send these for alt and an arrow. */
+const wordMotions: Record<string, string> = { "\x1bb": "alt+left", "\x1bf": "alt+right" };
+
 export function matchesKey(data: string, keyId: string): boolean {
+  if (wordMotions[data] === keyId) return true;
   const [, prefix = "", name = ""] = /^((?:\w+\+)*)(.+)$/.exec(keyId.toLowerCase()) ?? [];
   const modifiers = prefix.split("+").reduce((bits, modifier) => bits | (modifierBits[modifier] ?? 0), 0);
   // Some control characters are also keys of their own, as ctrl+i is tab.
@@ -92,6 +96,7 @@ export function matchesKey(data: string, keyId: string): boolean {
 
 export function parseKey(data: string): string | undefined {
   if (/^[!-~]$/.test(data)) return data;
+  if (Object.hasOwn(wordMotions, data)) return wordMotions[data];
   const { key, modifiers = 0 } = decode(data) ?? {};
   const held = ["shift", "ctrl", "alt", "super"].filter((name) => modifiers & modifierBits[name]);
   return key ? [...held, key].join("+") : undefined;

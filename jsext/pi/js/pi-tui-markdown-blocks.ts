@@ -33,8 +33,12 @@ function cellsOf(row: string): string[] {
   return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
 }
 
-export function parseBlocks(lines: string[]): Block[] {
-  const reader = new Reader(lines);
+/** Quotes and lists nested deeper than this stay as they are written. */
+const maxDepth = 20;
+
+export function parseBlocks(lines: string[], depth = 0): Block[] {
+  if (depth > maxDepth) return [{ kind: "paragraph", text: lines.join("\n") }];
+  const reader = new Reader(lines, depth);
   const blocks: Block[] = [];
   while (reader.at < lines.length) blocks.push(reader.block());
   return blocks;
@@ -43,7 +47,10 @@ export function parseBlocks(lines: string[]): Block[] {
 class Reader {
   at = 0;
 
-  constructor(private readonly lines: string[]) {}
+  constructor(
+    private readonly lines: string[],
+    private readonly depth: number,
+  ) {}
 
   block(): Block {
     const line = this.lines[this.at];
@@ -54,7 +61,7 @@ class Reader {
     }
     if (quote.test(line)) {
       const quoted = this.takeWhile((next) => quote.test(next) || continuesText(next));
-      return { kind: "quote", blocks: parseBlocks(quoted.map((next) => next.replace(quote, ""))) };
+      return { kind: "quote", blocks: this.nested(quoted.map((next) => next.replace(quote, ""))) };
     }
     if (bullet.test(line) && !rule.test(line)) return this.list();
     this.at++;
@@ -64,6 +71,10 @@ class Reader {
     const [, indent, marks, language] = fence.exec(line) ?? [];
     if (marks) return { kind: "code", text: this.code(marks, indent.length), language: language.trim() };
     return this.tableFollows() ? this.table(cellsOf(line)) : this.paragraph(line);
+  }
+
+  private nested(lines: string[]): Block[] {
+    return parseBlocks(lines, this.depth + 1);
   }
 
   private takeWhile(wanted: (line: string) => boolean): string[] {
@@ -123,9 +134,13 @@ class Reader {
     const opening = this.lines[this.at++];
     const first = opening.replace(bullet, "");
     const indent = opening.length - first.length;
-    const rest = this.takeWhile((line) => continuesText(line) || indentOf(this.peek()) >= indent);
+    const rest = this.takeWhile((line) => {
+      const previous = this.lines[this.at - 1].trimStart();
+      if (previous === "" || indentOf(this.peek()) >= indent) return true;
+      return continuesText(line) && !fence.test(previous);
+    });
     const task = /^\[[ xX]\] /.exec(first)?.[0].toLowerCase() ?? "";
     const lines = [first.slice(task.length), ...rest.map((line) => line.slice(Math.min(indent, indentOf(line))))];
-    return { task, blocks: parseBlocks(lines) };
+    return { task, blocks: this.nested(lines) };
   }
 }

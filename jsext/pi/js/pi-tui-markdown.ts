@@ -47,6 +47,12 @@ function widen(widths: number[], wanted: number[], room: number): number[] {
   return grown.map((width, i) => (width < wanted[i] && spare-- > 0 ? width + 1 : width));
 }
 
+/** Ends the styles on each broken line, so that they do not reach the border. */
+function wrapCell(text: string, width: number): string[] {
+  const lines = wrapTextWithAnsi(text, width);
+  return lines.map((line, i) => (i < lines.length - 1 ? `${line}\x1b[22;23;24;25;27;28;29;39m` : line));
+}
+
 /** Lays out blocks, and paints their plain text with ink. */
 class Typesetter {
   constructor(
@@ -125,7 +131,7 @@ class Typesetter {
     const widths = widen(least, columns.map(widest), room);
     const border = ([left, middle, right]: string) => left + widths.map((w) => "─".repeat(w + 2)).join(middle) + right;
     const body = rows.flatMap((row, r) => {
-      const cells = row.map((cell, i) => wrapTextWithAnsi(cell, widths[i]));
+      const cells = row.map((cell, i) => wrapCell(cell, widths[i]));
       const lines = Array.from({ length: Math.max(...cells.map(({ length }) => length)) }, (_, line) => {
         const parts = cells.map((cell, i) => padToWidth(cell[line] ?? "", widths[i]));
         return `│ ${parts.map((part) => (r === 0 ? this.theme.bold(part) : part)).join(" │ ")} │`;
@@ -137,15 +143,19 @@ class Typesetter {
 
   private inline(text: string): string {
     let [done, at] = ["", 0];
-    for (const match of text.matchAll(spans)) {
+    // matchAll would compile the pattern again at each call.
+    for (;;) {
+      spans.lastIndex = at;
+      const match = spans.exec(text);
+      if (!match) return done + this.plain(text.slice(at));
       done += this.plain(text.slice(at, match.index)) + this.span(match.groups ?? {});
       at = match.index + match[0].length;
     }
-    return done + this.plain(text.slice(at));
   }
 
   private plain(text: string): string {
-    return text.replace(/.+/g, (line) => this.ink(line));
+    const lines = text.split("\n");
+    return lines.map((line) => line && this.ink(line)).join("\n");
   }
 
   private span(found: Record<string, string | undefined>): string {
