@@ -2,7 +2,9 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"primed/internal/config"
 	"primed/schema"
@@ -92,7 +94,10 @@ func (r request) runBuiltin(call builtinCall) (members, error) {
 	})
 	answer := members{"result": result}
 	if call.Name == "edit" && call.Elsewhere != nil {
-		answer["content"] = tools.ValidText(string(call.Elsewhere.Data))
+		if !utf8.Valid(call.Elsewhere.Data) {
+			return nil, errors.New("edit: nothing was changed: the file is not in UTF-8, so operations.writeFile could not keep its bytes")
+		}
+		answer["content"] = string(call.Elsewhere.Data)
 	}
 	return answer, err
 }

@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -12,13 +13,13 @@ import (
 // libraryParts are the packages of helpers that pi supplies.
 func libraryParts() []part {
 	return []part{
-		{Module: realm.Module{File: "typebox.ts", Name: "typebox", Common: true, Natives: inheriting("typebox-rare.ts")}},
+		{Module: realm.Module{File: "typebox.ts", Name: "typebox", Common: true, Natives: extending("typebox-rare.ts")}},
 		{Module: realm.Module{File: "typebox-value.ts", Name: "typebox/value", Natives: completing}},
 		{Module: realm.Module{File: "typebox-compile.ts", Name: "typebox/compile"}},
 		{Module: realm.Module{File: "validator.ts", Natives: validatorNatives}},
 		{Module: realm.Module{File: "pi-schema.ts", Name: scope + "pi-schema"}},
-		{Module: realm.Module{File: "pi-ai-entry.ts", Name: scope + "pi-ai", Natives: inheriting("pi-ai.ts")}},
-		{Module: realm.Module{File: "pi-coding-agent-entry.ts", Name: scope + "pi-coding-agent", Natives: inheriting("pi-coding-agent.ts")}},
+		{Module: realm.Module{File: "pi-ai-entry.ts", Name: scope + "pi-ai", Natives: extending("pi-ai.ts")}},
+		{Module: realm.Module{File: "pi-coding-agent-entry.ts", Name: scope + "pi-coding-agent", Natives: extending("pi-coding-agent.ts")}},
 		{Module: realm.Module{File: "pi-coding-agent-text.ts", Natives: textNatives}},
 		{
 			Module:  realm.Module{File: "models.ts", Natives: completing},
@@ -45,32 +46,43 @@ func completing(r *realm.Realm) realm.Natives {
 	return realm.Natives{"complete": func(object *goja.Object, label string) { r.Complete(object, label, nil) }}
 }
 
-// inheriting gives a module "rest", a prototype that has the members of another file's value.
-// That file is loaded only when one of them is read, so the module's usual members stay cheap.
-func inheriting(file string) func(*realm.Realm) realm.Natives {
+// extending gives a module "extend", which adds the members of another file's value to an object.
+// That file is loaded only when one of them is wanted, so the object's own members stay cheap.
+func extending(file string) func(*realm.Realm) realm.Natives {
 	return func(r *realm.Realm) realm.Natives {
-		return realm.Natives{"rest": r.VM.NewDynamicObject(rest{r, file})}
+		return realm.Natives{"extend": func(own *goja.Object) *goja.Object { return r.VM.NewDynamicObject(extended{r, own, file}) }}
 	}
 }
 
-type rest struct {
+type extended struct {
 	realm *realm.Realm
+	own   *goja.Object
 	file  string
 }
 
-func (r rest) Get(key string) goja.Value {
+func (e extended) rest() *goja.Object {
+	exports := e.realm.Exports(layerName, e.file)
+	if value, ok := exports.Get("default").(*goja.Object); ok {
+		return value
+	}
+	return exports
+}
+
+func (e extended) Get(key string) goja.Value {
+	if value := e.own.Get(key); value != nil {
+		return value
+	}
 	switch key {
 	case "then", "default", "__esModule", bundle.NamespaceMark: // asked of any module, to learn what it is
 		return nil
 	}
-	exports := r.realm.Exports(layerName, r.file)
-	if value, ok := exports.Get("default").(*goja.Object); ok {
-		return value.Get(key)
-	}
-	return exports.Get(key)
+	return e.rest().Get(key)
 }
 
-func (r rest) Has(key string) bool       { return r.Get(key) != nil }
-func (rest) Keys() []string              { return nil }
-func (rest) Set(string, goja.Value) bool { return false }
-func (rest) Delete(string) bool          { return false }
+func (e extended) Keys() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(e.own.Keys(), e.rest().Keys()...))))
+}
+
+func (e extended) Has(key string) bool                   { return e.Get(key) != nil }
+func (e extended) Set(key string, value goja.Value) bool { return e.own.Set(key, value) == nil }
+func (extended) Delete(string) bool                      { return false }

@@ -44,7 +44,8 @@ func truncate(text string, maxLines, maxBytes int, fromEnd bool) truncation {
 			keep = t.keepTail
 		}
 		t.OutputLines, t.TruncatedBy = 0, new("lines")
-		if full := keep(strings.TrimSuffix(text, "\n"), min(maxLines, t.TotalLines), maxBytes); full && t.OutputLines < maxLines {
+		full := keep(strings.TrimSuffix(text, "\n"), min(maxLines, t.TotalLines), maxBytes)
+		if full && t.OutputLines < maxLines || t.FirstLineExceedsLimit {
 			t.TruncatedBy = new("bytes")
 		}
 	}
@@ -57,12 +58,12 @@ func (t *truncation) keepHead(text string, lines, maxBytes int) (full bool) {
 	t.Content = ""
 	end := -1
 	for line := range strings.SplitSeq(text, "\n") {
-		if t.OutputLines >= lines {
-			break
-		}
 		if end += 1 + len(line); end > maxBytes {
 			t.FirstLineExceedsLimit = t.OutputLines == 0
 			return true
+		}
+		if t.OutputLines >= lines {
+			break
 		}
 		t.Content = text[:end]
 		t.OutputLines++

@@ -1,6 +1,9 @@
 package pi
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/dop251/goja"
 	"go.yaml.in/yaml/v3"
 
@@ -41,9 +44,16 @@ func yamlValue(r *realm.Realm, node *yaml.Node) goja.Value {
 		}
 		return object
 	}
-	var scalar any
-	if node.ShortTag() == "!!timestamp" || node.Decode(&scalar) != nil { // YAML 1.2 has no dates
-		scalar = node.Value
+	return r.VM.ToValue(yamlScalar(node))
+}
+
+// yamlScalar follows YAML 1.2, which unlike the library has no dates, binary numbers, digit groups or octal by a leading zero.
+func yamlScalar(node *yaml.Node) (scalar any) {
+	if decimal, err := strconv.ParseInt(node.Value, 10, 64); err == nil && node.ShortTag() == "!!int" {
+		return decimal
 	}
-	return r.VM.ToValue(scalar)
+	if node.ShortTag() == "!!timestamp" || strings.Contains(node.Value, "_") || strings.HasPrefix(node.Value, "0b") || node.Decode(&scalar) != nil {
+		return node.Value
+	}
+	return scalar
 }

@@ -11,7 +11,7 @@ export function StringEnum<const T extends string>(
   return { type: "string", enum: values, description: options.description || undefined, default: options.default };
 }
 
-declare const native: { rest: object };
+declare const native: { extend<T>(common: object): T };
 
 const common = {
   StringEnum,
@@ -20,4 +20,4 @@ const common = {
   },
 };
 
-export default Object.setPrototypeOf(common, native.rest);
+export default native.extend<object>(common);

@@ -10,6 +10,6 @@ export function defineTool<Parameters extends TSchema, Details>(
   return tool;
 }
 
-declare const native: { rest: object };
+declare const native: { extend<T>(common: object): T };
 
-export default Object.setPrototypeOf({ defineTool }, native.rest);
+export default native.extend<object>({ defineTool });

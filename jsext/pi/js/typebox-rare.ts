@@ -1,4 +1,4 @@
-// The builders that few schemas need. Type inherits them, so they load on first use.
+// The builders that few schemas need. They are members of Type that load on first use.
 
 import { keysOf, make, propertiesOf, type Static, type TSchema, Type } from "./typebox.ts";
 import { equal } from "./validator.ts";
@@ -23,6 +23,24 @@ function unite<T>(branches: TSchema[], options: Options = {}): TSchema<T> {
 /** A literal is within its type. Other schemas are only within their equals. */
 const within = (branch: TSchema, schema: TSchema): boolean =>
   branchesOf(schema).some((other) => equal(branch, other) || equal({ type: branch.type }, other));
+
+const PLACEHOLDERS: Record<string, string> = {
+  string: ".*",
+  integer: "-?(?:0|[1-9][0-9]*)",
+  number: "-?(?:0|[1-9][0-9]*)(?:\\.[0-9]+)?",
+  boolean: "(false|true)",
+};
+
+/** Writes one part of a template as a pattern. As in typebox, text is taken as it is. */
+function patternOf(part: TSchema): string {
+  if ("const" in part) return String(part.const);
+  return PLACEHOLDERS[String(part.type)] ?? `(${(keysOf(part) ?? []).join("|")})`;
+}
+
+function placeholder(_whole: string, inside: string): string {
+  const choices = inside.split("|").map((choice) => choice.trim().replace(/^(['"])(.*)\1$/, "$2"));
+  return PLACEHOLDERS[inside.trim()] ?? `(${choices.join("|")})`;
+}
 
 let recursions = 0;
 
@@ -53,6 +71,13 @@ export const rare = {
     ),
   NonNullable: <S extends TSchema>(schema: S, options?: Options): TSchema<NonNullable<Static<S>>> =>
     rare.Exclude(schema, Type.Union([Type.Null(), rare.Undefined()]), options),
+
+  TemplateLiteral(template: string | TSchema[], options?: Options): TSchema<string> {
+    const body = Array.isArray(template)
+      ? template.map(patternOf).join("")
+      : template.replace(/\$\{(.*?)\}/g, placeholder);
+    return make("TemplateLiteral", { type: "string", pattern: `^${body}$` }, options);
+  },
 
   Index<T = unknown>(schema: TSchema, keys: readonly string[] | TSchema, options?: Options): TSchema<T> {
     const members = (schema.items ?? propertiesOf(schema)) as Schemas;

@@ -138,8 +138,9 @@ const common = {
     reshape(schema, (member, key) => !keysOf(keys)?.includes(key) && member, options),
 };
 
-declare const native: { rest: object };
+declare const native: { extend<T>(common: object): T };
 
-export const Type: typeof common & typeof import("./typebox-rare.ts").rare = Object.setPrototypeOf(common, native.rest);
+export const Type: typeof common & typeof import("./typebox-rare.ts").rare = native.extend(common);
 /** The builders are the module's members too, and its default export. */
-export default Object.defineProperty(Type, "Type", { value: Type });
+export default Type;
+Object.defineProperty(common, "Type", { value: Type });

@@ -24,16 +24,40 @@ const hasNoJSON = (value: unknown): boolean =>
     ? !Number.isFinite(value)
     : ["undefined", "function", "symbol", "bigint"].includes(typeof value);
 
-/** Values are judged as JSON carries them. One that it cannot carry fits only a schema that asks nothing. */
+/** Tells whether a schema takes a value that JSON cannot carry. */
+function admits(schema: unknown, value: unknown): boolean {
+  if (!isObject(schema)) return schema === true;
+  if (Array.isArray(schema.anyOf)) return schema.anyOf.some((branch) => admits(branch, value));
+  if (typeof value !== "number" && (schema.type === "void" ? "undefined" : schema.type) === typeof value) return true;
+  return !["type", "const", "enum", "oneOf", "allOf", "not", "$ref"].some((keyword) => keyword in schema);
+}
+
+/** Rewrites typebox's types for absent values as schemas that no JSON fits. */
+function withinJSON(schema: unknown): unknown {
+  const text = JSON.stringify(schema, (_key, part) => {
+    if (part?.type === "bigint" || part?.type === "bytes" || part?.type === "function" || part?.type === "symbol")
+      throw new Error(`Checking values of the type ${part.type} is not supported by primed`);
+    return part?.type === "undefined" || part?.type === "void" ? { not: {} } : part;
+  });
+  return text && JSON.parse(text);
+}
+
+function compile(schema: unknown): Checker {
+  try {
+    return native.compile(schema);
+  } catch {
+    return native.compile(withinJSON(schema)); // too slow to do for every schema
+  }
+}
+
+/** Values are judged as JSON carries them. */
 export function checker(schema: unknown): Checker {
-  const compiled = native.compile(schema);
-  const asks = (): boolean =>
-    !isObject(schema) || ["type", "const", "enum", "anyOf", "oneOf", "allOf", "not", "$ref"].some((k) => k in schema);
+  const compiled = compile(schema);
   return {
     faults(value) {
       if (!hasNoJSON(value)) return compiled.faults(value);
       const got = typeof value === "number" ? value : typeof value;
-      return asks() ? [{ path: [], keyword: "type", message: `must be a JSON value, got ${got}` }] : [];
+      return admits(schema, value) ? [] : [{ path: [], keyword: "type", message: `must not be ${got}` }];
     },
     coerce: (value) => (hasNoJSON(value) ? value : compiled.coerce(value)),
   };

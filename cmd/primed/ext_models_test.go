@@ -1,0 +1,93 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"primed/internal/model/modeltest"
+	"primed/internal/primedtest"
+)
+
+const modelQuestion = `const question = { systemPrompt: "Be brief.", messages: [{ role: "user", content: "Name a tree.", timestamp: 1.5 }] };`
+
+func TestTheRegistryDescribesModelsAndTheirKeys(t *testing.T) {
+	w := world(t)
+	w.Configure(map[string]any{"name": "Mock", "cost": map[string]any{"input": 2}})
+	got := evaluateLibrary(w, `const registry = ctx.modelRegistry, paid = ai.getModels("anthropic")[0];
+		return [ctx.model.name, ctx.model.cost.input, ctx.model.input[0], registry.find("chat", "absent"), registry.getAvailable().map((m) => m.provider),
+			registry.hasConfiguredAuth(paid), (await registry.getApiKeyAndHeaders(paid)).ok, await registry.getApiKeyForProvider("chat")]`)
+	equal(t, got, `["Mock",2,"text",null,["chat","messages"],false,false,"`+primedtest.Key+`"]`)
+}
+
+func TestAnExtensionCanAskAModelWithItsOwnOptions(t *testing.T) {
+	w := world(t)
+	w.Model.Script(say("Larch"))
+	got := evaluateLibrary(w, modelQuestion+`const options = { apiKey: "!literal", headers: { "X-Team": "$HOME" }, temperature: 0 };
+		const reply = await ai.complete(ai.getModel("chat", "m"), question, options);
+		return [reply.content[0].text, reply.stopReason, reply.usage.output]`)
+	equal(t, got, `["Larch","stop",5]`)
+	sent := lastRequest(w)
+	equal(t, []string{sent.System, sent.Header.Get("Authorization"), sent.Header.Get("X-Team"), gjson.GetBytes(sent.Raw, "temperature").Raw},
+		[]string{"Be brief.", "Bearer !literal", "$HOME", "0"})
+}
+
+func TestARequestGoesToTheAddressInItsModel(t *testing.T) {
+	w, other := world(t), modeltest.Start()
+	defer other.Close()
+	got := evaluateLibrary(w, modelQuestion+`const model = ai.getModel("chat", "m");
+		const baseUrl = model.baseUrl.replace("`+w.Model.URL()+`", "`+other.URL()+`");
+		const replies = [await ai.complete({ ...model, baseUrl }, question), await ai.complete({ ...model, baseUrl, provider: "mine" }, question)];
+		return replies.map((reply) => reply.stopReason)`)
+	equal(t, got, `["stop","stop"]`)
+	equal(t, []int{len(w.Model.Requests()), len(other.Requests())}, []int{0, 2})
+}
+
+func TestAStreamedReplyComesAsPisEvents(t *testing.T) {
+	w := world(t)
+	w.Model.Script(modeltest.Reply{Text: "Rowan", Calls: []modeltest.Call{{Name: "plant"}}})
+	got := evaluateLibrary(w, modelQuestion+`const stream = ctx.modelRegistry.streamSimple(ctx.model, question), types = new Set();
+		let text = "";
+		for await (const event of stream) {
+			types.add(event.type + (event.toolCall?.name ?? ""));
+			if (event.type === "text_delta") text += event.delta;
+		}
+		return [[...types].join(" "), text, (await stream.result()).stopReason]`)
+	equal(t, got, `["start text_start text_delta text_end toolcall_start toolcall_delta toolcall_endplant done","Rowan","toolUse"]`)
+}
+
+func TestAFailedOrAbortedRequestIsAMessage(t *testing.T) {
+	w := world(t)
+	w.Model.Sequence(modeltest.Failure(404, "no such grove"), modeltest.Reply{Hold: make(chan struct{})})
+	got := evaluateLibrary(w, modelQuestion+`const refused = await ai.complete(ctx.model, question);
+		const aborted = await ai.complete(ctx.model, question, { signal: AbortSignal.timeout(30) });
+		return [refused.stopReason, refused.errorMessage.includes("no such grove"), aborted.stopReason, (await ai.complete(undefined, question)).stopReason]`)
+	equal(t, got, `["error",true,"aborted","error"]`)
+}
+
+func TestHandlersSeeAndChangeTheProvidersRequest(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("before_provider_headers", ({ headers }) => { headers["User-Agent"] = "grove"; headers["x-gone"] = null; });
+		pi.on("before_provider_request", ({ payload }) => ({ ...payload, top_p: 0.5 }));
+		pi.on("after_provider_response", (event) => note(event.status + ":" + event.headers["x-quota"]));`))
+	w.Model.Script(modeltest.Reply{Text: "ok", Header: map[string]string{"X-Quota": "7"}})
+	w.Run(0, "-p", "hello")
+	sent := lastRequest(w)
+	equal(t, []string{sent.Header.Get("User-Agent"), gjson.GetBytes(sent.Raw, "top_p").Raw, notes(w)}, []string{"grove", "0.5", "200:7"})
+	equal(t, sent.Texts("user"), []string{"hello"})
+}
+
+func TestNothingIsSentForAProviderThatAnExtensionRegisters(t *testing.T) {
+	w := world(t)
+	w.Install("relay.ts", factory(`pi.registerProvider("chat", { baseUrl: "`+w.Model.URL()+`/relay" });
+		pi.registerProvider("grove", { models: [{ id: "oak" }] });
+		pi.registerCommand("direct", { handler: () => pi.unregisterProvider("chat") });`))
+	c := w.Stdio()
+	session := c.Session(P{"model": "chat/m"})
+	mustMention(t, c.Ask(session, "hello").Get("error").Str, "relay.ts", `"chat"`, "registerProvider is not supported")
+	_, stderr := w.Run(2, "-p", "--model", "grove/oak", "hello")
+	mustMention(t, stderr, "relay.ts", `"grove"`)
+	equal(t, len(w.Model.Requests()), 0)
+	c.Ask(session, "/direct")
+	equal(t, c.Ask(session, "hello").Get("status").Str, "done")
+}
