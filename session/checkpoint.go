@@ -134,6 +134,13 @@ func (s *Session) suspendTasks() {
 	}
 }
 
+// warnOfTasks tells of work that no daemon will wake for. It needs mu, and the session awake.
+func (s *Session) warnOfTasks() {
+	if !s.m.Durable && !s.wakeAt().IsZero() {
+		s.m.Log.Warn().Str("session", s.id).Msg("tasks are unfinished; they go on when the session is next used, or with --connect on their own")
+	}
+}
+
 // TaskWork is [Link.Work] for a task's phase, which an abort of the session does not cancel.
 // With awaited it begins during a drain too, as long as that is still waiting for other work.
 func (l Link) TaskWork(awaited bool) (ctx context.Context, done func(), err error) {

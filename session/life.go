@@ -156,6 +156,7 @@ func (s *Session) unload(remove bool) error {
 		s.checkpoints = nil
 	}
 	s.setAlarm()
+	s.warnOfTasks()
 	a := s.awake
 	s.awake = nil
 	if remove {

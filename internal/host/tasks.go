@@ -135,7 +135,7 @@ func taskServices() map[string]service {
 	type tasks = *task.Scheduler
 	return map[string]service{
 		"tasks.newId":  serve(func(request, any) (string, error) { return "task_" + strings.ToLower(rand.Text()[:16]), nil }),
-		"tasks.callId": serve(func(r request, id string) (string, error) { return task.CallID(r.link, id) }),
+		"tasks.callId": serve(func(r request, id string) (string, error) { return task.CallID(r.link, id), nil }),
 		"tasks.commit": onTasks(func(_ request, s tasks, c task.Change) ([]string, error) { return s.Commit(c) }),
 		"tasks.get":    onTasks(func(_ request, s tasks, id string) (*schema.Task, error) { return s.Get(id), nil }),
 		"tasks.owned":  onTasks(func(_ request, s tasks, id string) ([]string, error) { return s.Owned(id), nil }),

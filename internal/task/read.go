@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -16,15 +15,15 @@ const callPrefix = "call:"
 
 func isCall(id string) bool { return strings.HasPrefix(id, callPrefix) }
 
-// CallID returns the id for an open call, or for one nested in it. A rerun of the
+// CallID returns the id for an open call, or for one nested in it, and else "". A rerun of the
 // call gets the same one, and another call gets another, whatever the model has named it.
-func CallID(link session.Link, toolCallID string) (string, error) {
+func CallID(link session.Link, toolCallID string) string {
 	calls := link.OpenCalls()
 	i := slices.IndexFunc(calls, func(c session.OpenCall) bool { return within(toolCallID, c.ID) })
 	if i < 0 {
-		return "", errors.New("memos and tasks need a call that the model or a client has made, and that has not ended")
+		return ""
 	}
-	return callPrefix + calls[i].Key + strings.TrimPrefix(toolCallID, calls[i].ID), nil
+	return callPrefix + calls[i].Key + strings.TrimPrefix(toolCallID, calls[i].ID)
 }
 
 // Get returns a task, or nil.

@@ -1,7 +1,7 @@
 // Hooks on pi-durable's built-in tasks, as handlers of pi's events.
 
 import { contextOf, conversationId, lacking } from "./pi-durable-shared.ts";
-import { callApi } from "./pi-durable-tool.ts";
+import { Caller } from "./pi-durable-tool.ts";
 import type { Context, DurableResult, Entry, Handlers } from "./pi-durable-types.ts";
 import type { Message, ToolResult } from "./types.ts";
 
@@ -16,7 +16,7 @@ interface CallEvent {
 }
 
 const lacked = "entries entry models readSignal snapshot";
-const toolApi = (event: CallEvent) => lacking("hook api", lacked, callApi(event.toolCallId));
+const toolApi = (event: CallEvent) => new Caller(event.toolCallId).api("hook api", lacked);
 const requestApi = () => lacking("hook api", `${lacked} memo taskId`, { conversationId, now: Date.now });
 const callOf = (event: CallEvent) => ({
   type: "toolCall",

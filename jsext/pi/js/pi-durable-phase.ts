@@ -2,17 +2,8 @@
 
 import { host } from "./host.ts";
 import { contextOf, conversationId, extensions, lacking } from "./pi-durable-shared.ts";
-import { type Author, checkPhase, creation, get, inConversation, memo, wait } from "./pi-durable-task.ts";
-import type {
-  Checkpoint,
-  Context,
-  Signal,
-  Task,
-  TaskDefinition,
-  TaskOptions,
-  TaskRecord,
-  TaskState,
-} from "./pi-durable-types.ts";
+import { type Author, checkPhase, get, inConversation, memo, transaction, wait } from "./pi-durable-task.ts";
+import type { Checkpoint, Context, Signal, TaskDefinition, TaskRecord, TaskState } from "./pi-durable-types.ts";
 
 interface Phase {
   author: Author;
@@ -64,33 +55,16 @@ function migrate({ author, definition }: Phase, task: TaskRecord): void {
   Object.assign(task, { version, input, state: { ...task.state, checkpoint } });
 }
 
-const lackedByTx =
-  "appendEntry conversation createConversation createSubmission doc entry forkConversation latestEntryId retireDoc scanEntries scanTasks";
-
 /** Stores the tasks, the signals and the state that a change makes, all or none. */
 async function commit({ author, definition }: Phase, change: Change): Promise<void> {
-  const [create, signals]: object[][] = [[], []];
-  const tx = lacking("tx", lackedByTx, {
-    task: async (id: string) => get(id),
-    async createTask(task: Task, input: unknown, options: TaskOptions) {
-      const created = creation(task, input, { ...options, key: undefined });
-      create.push(created);
-      return created.id;
-    },
-    async signal(taskId: string, { name, version }: Signal, key: string, value: unknown) {
-      const signal = { taskId, signal: name, version, key, value: value ?? null };
-      const result = host.call<string>("tasks.foresee", signal);
-      if (result === "delivered") signals.push(signal);
-      return result;
-    },
-  });
+  const { tx, writes } = transaction();
   let next = await change(tx, get(author.by));
   if (next && next.status !== "terminal") checkPhase(definition, next.checkpoint);
   if (next?.until !== undefined) {
     if (!Number.isSafeInteger(Math.ceil(next.until))) throw new TypeError("until must be a time in milliseconds");
     next = { ...next, until: Math.ceil(next.until) };
   }
-  host.call("tasks.commit", { ...author, create, signals, next });
+  host.call("tasks.commit", { ...author, ...writes, next });
 }
 
 function readSignal(by: string, { name, version, migrate }: Signal, key: string) {

@@ -1,8 +1,8 @@
 // What calls and phases can both do with tasks.
 
 import { host } from "./host.ts";
-import { conversationId } from "./pi-durable-shared.ts";
-import type { Checkpoint, Task, TaskDefinition, TaskOptions, TaskRecord } from "./pi-durable-types.ts";
+import { conversationId, lacking } from "./pi-durable-shared.ts";
+import type { Checkpoint, Signal, Task, TaskDefinition, TaskOptions, TaskRecord } from "./pi-durable-types.ts";
 
 /** A task or a call, with a task's leave to commit. */
 export interface Author {
@@ -52,4 +52,27 @@ export function creation({ definition }: Task, input: unknown, options: TaskOpti
   const state = { checkpoint: checkPhase(definition, definition.initial(input)) };
   const id = host.call<string>("tasks.newId");
   return { id, kind: name, version, input, owner, background, abandonOnRestart, key, state };
+}
+
+const lackedByTx =
+  "appendEntry conversation createConversation createSubmission doc entry forkConversation latestEntryId retireDoc scanEntries scanTasks";
+
+/** Returns a tx, and what it gathers for a commit. */
+export function transaction() {
+  const [create, signals]: object[][] = [[], []];
+  const tx = lacking("tx", lackedByTx, {
+    task: async (id: string) => get(id),
+    async createTask(task: Task, input: unknown, options: TaskOptions) {
+      const created = creation(task, input, { ...options, key: undefined });
+      create.push(created);
+      return created.id;
+    },
+    async signal(taskId: string, { name, version }: Signal, key: string, value: unknown) {
+      const signal = { taskId, signal: name, version, key, value: value ?? null };
+      const result = host.call<string>("tasks.foresee", signal);
+      if (result === "delivered") signals.push(signal);
+      return result;
+    },
+  });
+  return { tx, writes: { create, signals } };
 }

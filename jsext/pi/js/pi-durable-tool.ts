@@ -81,18 +81,80 @@ async function nest(id: string, parent: string, name: string, args: unknown, sig
   }
 }
 
-/** The members that a tool's api shares with a hook's. */
-export function callApi(callId: string) {
-  let id: string | undefined;
-  const by = (): string => (id ??= host.call<string>("tasks.callId", callId));
-  return {
-    conversationId,
-    now: Date.now,
-    get taskId() {
-      return by();
+/** A call, as an owner of tasks and memos. */
+export class Caller {
+  private id?: string;
+  /** Whether it has committed anything in this run. */
+  private active = false;
+
+  constructor(readonly callId: string) {}
+
+  /** It is empty unless the model or a client has made the call, or one that it is nested in. */
+  private find(): string {
+    this.id ??= host.call<string>("tasks.callId", this.callId);
+    return this.id;
+  }
+
+  get by(): string {
+    if (!this.find()) throw new Error("Memos and tasks need a call that the model or a client has made");
+    return this.find();
+  }
+
+  /** The members that a tool's api shares with a hook's. */
+  api(label: string, lacked: string): object {
+    const memo = async (name: string, ...rest: unknown[]) => tasks().memo({ by: this.by }, name, rest);
+    const members = lacking(label, lacked, { conversationId, now: Date.now, memo });
+    return Object.defineProperty(members, "taskId", { enumerable: true, get: () => this.find() || undefined });
+  }
+
+  commit(writes: object, signal: AbortSignal): string[] {
+    if (signal.aborted) throw signal.reason;
+    const { by } = this;
+    if (!this.active) signal.addEventListener("abort", () => this.disown());
+    this.active = true;
+    return host.call<string[]>("tasks.commit", { ...writes, by });
+  }
+
+  /** Waits for the tasks that it owns. */
+  async join(signal: AbortSignal): Promise<void> {
+    if (!this.active) return;
+    for (const id of host.call<string[]>("tasks.owned", this.by)) await tasks().wait(this.by, id, signal);
+  }
+
+  disown(): void {
+    if (this.active) host.call("tasks.disown", this.by);
+  }
+}
+
+function apiOf(tool: Tool, caller: Caller, progress: Progress, signal: AbortSignal) {
+  const { callId } = caller;
+  let nested = 0;
+  return Object.assign(caller.api("api", "agent conversation models readSignal registry snapshot watchDoc"), {
+    callId,
+    output: (chunk: string | Uint8Array) => progress.append(chunk),
+    retainedOutput: () => ({ text: progress.text, truncated: progress.truncated }),
+    diagnostic: (diagnostic: Diagnostic) => void progress.diagnostics.push(diagnostic),
+    async details(value: unknown) {
+      progress.details = value;
+      progress.send();
     },
-    memo: async (name: string, ...rest: unknown[]) => tasks().memo({ by: by() }, name, rest),
-  };
+    async executeTool(name: string, args: unknown, context?: Context, options?: { key?: string; wait?: boolean }) {
+      if (options?.wait === false) throw new Error("api.executeTool with wait: false is not supported by primed");
+      return nest(`${callId}/${options?.key ?? ++nested}`, callId, name, args, context?.abortSignal ?? signal);
+    },
+    async commit(change: (tx: object) => unknown) {
+      const { tx, writes } = tasks().transaction();
+      const result = await change(tx);
+      caller.commit(writes, signal);
+      return result;
+    },
+    async createTask(task: Task, input: unknown, options: TaskOptions) {
+      const abandonOnRestart = options?.ownership?.kind === "task" && tool.replay !== "safe";
+      return caller.commit({ create: [tasks().creation(task, input, { abandonOnRestart, ...options })] }, signal)[0];
+    },
+    getTask: async (id: string) => tasks().get(id),
+    waitForTask: async (id: string, context?: Context) => tasks().wait(caller.by, id, context?.abortSignal ?? signal),
+  });
 }
 
 export async function execute(
@@ -102,46 +164,15 @@ export async function execute(
   signal: AbortSignal,
   onUpdate: (update: unknown) => void,
 ): Promise<ToolResult> {
-  const progress = new Progress(tool.outputLimits, onUpdate);
-  const base = callApi(callId);
-  let [nested, owner] = [0, ""];
-  const disown = (): void => void (owner && host.call("tasks.disown", owner));
-  const api = Object.assign(
-    lacking("api", "agent commit conversation models readSignal registry snapshot watchDoc", base),
-    {
-      callId,
-      output: (chunk: string | Uint8Array) => progress.append(chunk),
-      retainedOutput: () => ({ text: progress.text, truncated: progress.truncated }),
-      diagnostic: (diagnostic: Diagnostic) => void progress.diagnostics.push(diagnostic),
-      async details(value: unknown) {
-        progress.details = value;
-        progress.send();
-      },
-      async executeTool(name: string, args: unknown, context?: Context, options?: { key?: string; wait?: boolean }) {
-        if (options?.wait === false) throw new Error("api.executeTool with wait: false is not supported by primed");
-        return nest(`${callId}/${options?.key ?? ++nested}`, callId, name, args, context?.abortSignal ?? signal);
-      },
-      async createTask(task: Task, input: unknown, options: TaskOptions) {
-        if (signal.aborted) throw signal.reason;
-        if (!owner) signal.addEventListener("abort", disown);
-        owner = base.taskId;
-        const abandonOnRestart = options?.ownership?.kind === "task" && tool.replay !== "safe";
-        const creation = tasks().creation(task, input, { abandonOnRestart, ...options });
-        return host.call<string[]>("tasks.commit", { by: owner, create: [creation] })[0];
-      },
-      getTask: async (id: string) => tasks().get(id),
-      waitForTask: async (id: string, context?: Context) =>
-        tasks().wait(base.taskId, id, context?.abortSignal ?? signal),
-    },
-  );
+  const [caller, progress] = [new Caller(callId), new Progress(tool.outputLimits, onUpdate)];
   try {
-    const result = await tool.execute(args, api, contextOf(signal));
+    const result = await tool.execute(args, apiOf(tool, caller, progress, signal), contextOf(signal));
     if (structured.has(callId)) structured.set(callId, result?.structuredOutput);
     const converted = convert(result, progress);
-    if (owner) for (const id of host.call<string[]>("tasks.owned", owner)) await tasks().wait(owner, id, signal);
+    await caller.join(signal);
     return converted;
   } catch (thrown) {
-    disown();
+    caller.disown();
     throw thrown;
   } finally {
     progress.stop();
