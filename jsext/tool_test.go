@@ -131,7 +131,6 @@ func TestWhatIsLackingLoadsAndThrowsByName(t *testing.T) {
 		`require("vm").run()`:    "node:vm.run",
 		`new Pool()`:             "node:worker_threads.Worker",
 		`ctx.switchSession("a")`: "ctx.switchSession",
-		`new WebSocket("ws://")`: "WebSocket",
 	} {
 		t.Run(body, func(t *testing.T) {
 			wantError(t, newWorld(t, false).run(before, "return "+body), name+" is not supported by primed")

@@ -18,11 +18,10 @@ var files embed.FS
 // Layer lists the modules and globals.
 func Layer() realm.Layer {
 	return realm.Layer{
-		Name:           "node",
-		Files:          files,
-		Resolve:        resolve,
-		Modules:        slices.Concat(webModules(), streamModules(), systemModules()),
-		MissingGlobals: missingGlobals(),
+		Name:    "node",
+		Files:   files,
+		Resolve: resolve,
+		Modules: slices.Concat(webModules(), intlModules(), streamModules(), systemModules()),
 	}
 }
 

@@ -33,9 +33,16 @@ func webModules() []realm.Module {
 	}
 }
 
-// missingGlobals throw when they are used.
-func missingGlobals() []string {
-	return strings.Fields(`fetch Headers Request Response FormData Blob File WebSocket URL URLSearchParams
-		TextEncoder TextDecoder ReadableStream WritableStream TransformStream atob btoa structuredClone
-		crypto performance Intl WeakRef FinalizationRegistry`)
+// intlModules are Intl, and the methods of the built-ins that use it.
+func intlModules() []realm.Module {
+	return []realm.Module{
+		{File: "intl.ts", Globals: []string{"Intl"}},
+		{File: "intl-collator.ts", Natives: collatorNatives, Methods: []string{"String.prototype.localeCompare"}},
+		{File: "intl-date.ts", Natives: zoneNatives, Methods: []string{
+			"Date.prototype.toLocaleString", "Date.prototype.toLocaleDateString", "Date.prototype.toLocaleTimeString",
+		}},
+		{File: "intl-locale.ts", Natives: localeNatives},
+		{File: "intl-number.ts", Methods: []string{"Number.prototype.toLocaleString", "BigInt.prototype.toLocaleString"}},
+		{File: "intl-segmenter.ts", Natives: segmenterNatives},
+	}
 }

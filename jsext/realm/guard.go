@@ -2,7 +2,7 @@ package realm
 
 import (
 	"math"
-	"strings"
+	"reflect"
 	"sync"
 	"time"
 
@@ -18,7 +18,8 @@ const (
 	// MaxBufferBytes is the limit on one ArrayBuffer.
 	MaxBufferBytes = 1<<31 - 1
 
-	maxNesting = 10_000
+	maxNesting     = 10_000
+	maxArrayLength = 1 << 26
 	// matchTime ends a regular expression, which ignores an interrupt.
 	matchTime = 5 * time.Second
 )
@@ -29,78 +30,159 @@ var regexpLimit sync.Once
 // process-wide default, as goja offers no other way, so call it at start-up.
 func LimitRegexps() { regexpLimit.Do(func() { regexp2.DefaultMatchTimeout = matchTime }) }
 
-// guardMethods guards the methods that a script reaches without naming a global.
-func (r *Realm) guardMethods() {
-	text := r.builtins.Get("String").ToObject(r.VM).Get("prototype").ToObject(r.VM)
-	checkLength := func(length float64) {
-		if length > MaxStringLength {
-			panic(r.Error("RangeError", "Invalid string length"))
-		}
+func (r *Realm) checkStringLength(length float64) {
+	if length > MaxStringLength {
+		panic(r.Error("RangeError", "Invalid string length"))
 	}
-	r.guard(text, "repeat", func(call goja.FunctionCall) {
+}
+
+func (r *Realm) overflow() *goja.Object {
+	return r.Error("RangeError", "Maximum call stack size exceeded")
+}
+
+func (r *Realm) guardStrings(prototype *goja.Object) {
+	r.guard(prototype, "repeat", func(call goja.FunctionCall) {
 		if this, ok := call.This.ToString().(goja.String); ok {
-			checkLength(float64(this.Length()) * call.Argument(0).ToFloat())
+			r.checkStringLength(float64(this.Length()) * call.Argument(0).ToFloat())
 		}
 	})
 	for _, name := range []string{"padStart", "padEnd"} {
-		r.guard(text, name, func(call goja.FunctionCall) { checkLength(call.Argument(0).ToFloat()) })
+		r.guard(prototype, name, func(call goja.FunctionCall) { r.checkStringLength(call.Argument(0).ToFloat()) })
 	}
-	r.guard(r.VM.NewArray().Prototype(), "flat", func(call goja.FunctionCall) {
+}
+
+// guardNestedArrays guards the methods that recurse in Go, where no call depth is counted.
+func (r *Realm) guardNestedArrays(prototype *goja.Object) {
+	r.guard(prototype, "flat", func(call goja.FunctionCall) {
 		if call.Argument(0).ToFloat() > maxNesting && nestsDeeper(call.This, maxNesting) {
-			panic(r.Error("RangeError", "Maximum call stack size exceeded"))
+			panic(r.overflow())
 		}
 	})
+	join, depth := nativeMethod(prototype, "join"), 0
+	r.setMethod(prototype, "join", func(call goja.FunctionCall) goja.Value {
+		separator := 1
+		if text, ok := call.Argument(0).(goja.String); ok {
+			separator = text.Length()
+		}
+		r.checkStringLength(lengthAskedBy(call.This) * float64(separator))
+		depth++
+		defer func() { depth-- }()
+		if depth > maxNesting {
+			panic(r.overflow())
+		}
+		return join(call)
+	})
+}
+
+// guardLongArrays guards the methods that turn a mere length into that many elements.
+func (r *Realm) guardLongArrays(class *goja.Object) {
+	check := func(items goja.Value) {
+		if _, ok := items.(*goja.Object); ok && lengthAskedBy(items) > maxArrayLength {
+			panic(r.Error("RangeError", "Invalid array length"))
+		}
+	}
+	r.guard(class, "from", func(call goja.FunctionCall) { check(call.Argument(0)) })
+	for _, name := range []string{"fill", "toReversed", "toSorted", "toSpliced", "with"} {
+		r.guard(prototypeOf(class), name, func(call goja.FunctionCall) { check(call.This) })
+	}
+}
+
+func (r *Realm) guardJSON(json *goja.Object) {
+	r.guard(json, "parse", func(call goja.FunctionCall) {
+		if jsonNestsDeeper(call.Argument(0).String(), maxNesting) {
+			panic(r.Error("RangeError", "JSON nests more than %d levels deep", maxNesting))
+		}
+	})
+}
+
+// guardSetPrototype guards the setPrototypeOf of Object or Reflect.
+func (r *Realm) guardSetPrototype(owner *goja.Object) {
+	r.guard(owner, "setPrototypeOf", func(call goja.FunctionCall) { r.checkPrototype(call.Argument(0), call.Argument(1)) })
+}
+
+// guardProxies bounds chains of proxies, and guards __proto__, which is harmless until there is a proxy.
+func (r *Realm) guardProxies(class *goja.Object) *goja.Object {
+	root := r.VM.NewObject().Prototype()
+	describe := r.builtins.Get("Reflect").ToObject(r.VM).Get("getOwnPropertyDescriptor")
+	if accessor, ok := r.Loop.Call(describe, goja.Undefined(), root, r.VM.ToValue("__proto__")).(*goja.Object); ok {
+		set := r.VM.ToValue(func(call goja.FunctionCall) goja.Value {
+			r.checkPrototype(call.This, call.Argument(0))
+			return r.Loop.Call(accessor.Get("set"), call.This, call.Arguments...)
+		})
+		_ = root.DefineAccessorProperty("__proto__", accessor.Get("get"), set, goja.FLAG_TRUE, goja.FLAG_FALSE) // unless frozen
+	}
+	return r.wrapClass(class, func(call goja.ConstructorCall, construct func() *goja.Object) *goja.Object {
+		r.walkLookups(call.Arguments, func(*goja.Object) {})
+		return construct()
+	})
+}
+
+// checkPrototype refuses a cycle through a proxy, which the language allows and which no lookup would leave.
+func (r *Realm) checkPrototype(value, prototype goja.Value) {
+	object, _ := value.(*goja.Object)
+	for proxy, ok := asProxy(object); ok; proxy, ok = asProxy(object) {
+		object = proxy.Target()
+	}
+	proxied := false
+	r.walkLookups([]goja.Value{prototype}, func(met *goja.Object) {
+		if met == object && proxied {
+			panic(r.Error("TypeError", "Cyclic __proto__ value"))
+		}
+		if !proxied {
+			_, proxied = asProxy(met)
+		}
+	})
+}
+
+// walkLookups visits the objects that looking up a property of these values may pass through.
+func (r *Realm) walkLookups(values []goja.Value, visit func(*goja.Object)) {
+	var pending []*goja.Object
+	for _, value := range values {
+		object, _ := value.(*goja.Object)
+		pending = append(pending, object)
+	}
+	for i := 0; i < len(pending); i++ {
+		if i > maxNesting {
+			panic(r.overflow())
+		}
+		if pending[i] == nil {
+			continue
+		}
+		visit(pending[i])
+		if proxy, ok := asProxy(pending[i]); ok {
+			pending = append(pending, proxy.Target(), proxy.Handler())
+		} else {
+			pending = append(pending, pending[i].Prototype())
+		}
+	}
+}
+
+func asProxy(object *goja.Object) (goja.Proxy, bool) {
+	if object == nil || object.ExportType() != reflect.TypeFor[goja.Proxy]() {
+		return goja.Proxy{}, false
+	}
+	return object.Export().(goja.Proxy), true
 }
 
 // guard has check run before a method.
 func (r *Realm) guard(owner *goja.Object, name string, check func(goja.FunctionCall)) {
-	original := owner.Get(name).Export().(func(goja.FunctionCall) goja.Value)
-	define(owner, name, r.VM.ToValue(func(call goja.FunctionCall) goja.Value {
+	original := nativeMethod(owner, name)
+	if original == nil {
+		return
+	}
+	r.setMethod(owner, name, func(call goja.FunctionCall) goja.Value {
 		check(call)
 		return original(call)
-	}), goja.FLAG_FALSE)
+	})
 }
 
-// guardGlobal returns what scripts get for a global.
-func (r *Realm) guardGlobal(name string, value goja.Value) goja.Value {
-	if name == "JSON" {
-		r.guard(value.ToObject(r.VM), "parse", func(call goja.FunctionCall) {
-			if jsonNestsDeeper(call.Argument(0).String(), maxNesting) {
-				panic(r.Error("RangeError", "JSON nests more than %d levels deep", maxNesting))
-			}
-		})
-	}
-	if name == "ArrayBuffer" {
-		return r.guardAllocation(value.ToObject(r.VM), 1)
-	}
-	if strings.HasSuffix(name, "Array") {
-		if size := value.ToObject(r.VM).Get("BYTES_PER_ELEMENT"); size != nil {
-			return r.guardAllocation(value.ToObject(r.VM), size.ToFloat())
-		}
-	}
-	return value
-}
-
-// guardAllocation returns a constructor that passes for class. It is no Proxy, on which goja's instanceof fails.
-func (r *Realm) guardAllocation(class *goja.Object, elementSize float64) goja.Value {
-	construct, _ := goja.AssertConstructor(class)
-	guarded := r.VM.ToValue(func(call goja.ConstructorCall) *goja.Object {
+func (r *Realm) guardAllocation(class *goja.Object, elementSize float64) *goja.Object {
+	return r.wrapClass(class, func(call goja.ConstructorCall, construct func() *goja.Object) *goja.Object {
 		if lengthAskedBy(call.Argument(0))*elementSize > MaxBufferBytes {
 			panic(r.Error("RangeError", "Array buffer allocation failed"))
 		}
-		object, err := construct(call.NewTarget, call.Arguments...)
-		if err != nil {
-			panic(err)
-		}
-		return object
-	}).ToObject(r.VM)
-	for _, name := range class.GetOwnPropertyNames() {
-		// It cannot fail: a new function's "prototype" is writable, and its other members are configurable.
-		_ = guarded.DefineDataProperty(name, class.Get(name), goja.FLAG_NOT_SET, goja.FLAG_NOT_SET, goja.FLAG_FALSE)
-	}
-	_ = guarded.SetPrototype(class.Prototype())
-	define(class.Get("prototype").ToObject(r.VM), "constructor", guarded, goja.FLAG_FALSE)
-	return guarded
+		return construct()
+	})
 }
 
 func lengthAskedBy(argument goja.Value) float64 {

@@ -25,7 +25,6 @@ type globals struct {
 func (g globals) Get(name string) goja.Value {
 	value := g.realm.Global(name)
 	if value != nil {
-		value = g.realm.guardGlobal(name, value)
 		define(g.realm.VM.GlobalObject(), name, value, goja.FLAG_FALSE)
 	}
 	return value

@@ -3,7 +3,8 @@
 // A module is a TypeScript file in a [Layer], with Go functions behind it if it
 // needs them. To add one, write the file and list it in the layer's Modules. It
 // is compiled once a process and evaluated once a realm, and a realm that never
-// touches it pays nothing. What no layer has throws, by name, when it is used.
+// touches it pays nothing. A module or member that no layer has throws, by name,
+// when it is used. A missing global is not defined, so that typeof can tell.
 package realm
 
 import (
@@ -12,6 +13,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dop251/goja"
@@ -29,8 +31,6 @@ type Layer struct {
 	Resolve bundle.Resolver
 	// Modules lists the files that are public or have natives.
 	Modules []Module
-	// MissingGlobals are the globals that throw when used.
-	MissingGlobals []string
 }
 
 // A Module describes one source file. Its value is its default export if it has one, and else all its exports.
@@ -40,6 +40,8 @@ type Module struct {
 	Name string
 	// Globals are the exports that are also globals.
 	Globals []string
+	// Methods are the exports that complete or replace a built-in's, named as in "Date.prototype.toLocaleString".
+	Methods []string
 	// Natives makes the members of the variable "native", which the file declares.
 	Natives func(*Realm) Natives
 	// Exact makes the value's unknown members undefined. Otherwise they throw when used.
@@ -55,7 +57,8 @@ type Natives map[string]any
 type Library struct {
 	layers  []Layer
 	named   map[string]*source
-	globals map[string]*source // nil for a missing one
+	globals map[string]*source
+	methods map[string][]method // by the global that leads to them
 
 	mu      sync.Mutex
 	sources map[string]*source // by layer and file
@@ -70,22 +73,34 @@ type source struct {
 //go:embed js
 var ownFiles embed.FS
 
-const unsupportedModule = "primed:unsupported"
+const (
+	unsupportedModule = "primed:unsupported"
+	regexpModule      = "primed:regexp"
+)
 
 // NewLibrary returns a library of these layers. It begins to compile the
 // common modules in the background, which takes a few milliseconds.
 func NewLibrary(layers ...Layer) *Library {
-	own := Layer{Name: "realm", Files: ownFiles, Modules: []Module{{File: "unsupported.ts", Name: unsupportedModule, Exact: true}}}
-	l := &Library{layers: layers, named: map[string]*source{}, globals: map[string]*source{}, sources: map[string]*source{}}
+	own := Layer{Name: "realm", Files: ownFiles, Modules: []Module{
+		{File: "unsupported.ts", Name: unsupportedModule, Exact: true},
+		{File: "array.ts", Methods: []string{"Array.fromAsync"}},
+		{File: "regexp.ts", Name: regexpModule, Natives: regexpNatives, Exact: true},
+		{File: "weak.ts", Globals: []string{"WeakRef", "FinalizationRegistry"}, Natives: weakNatives},
+	}}
+	l := &Library{
+		layers: layers, named: map[string]*source{}, globals: map[string]*source{},
+		methods: map[string][]method{}, sources: map[string]*source{},
+	}
 	for _, layer := range append([]Layer{own}, layers...) {
-		for _, name := range layer.MissingGlobals {
-			l.globals[name] = nil
-		}
 		for _, module := range layer.Modules {
 			s := l.source(&layer, module.File)
 			s.Module, l.named[module.Name] = module, s
 			for _, name := range module.Globals {
 				l.globals[name] = s
+			}
+			for _, name := range module.Methods {
+				global, _, _ := strings.Cut(name, ".")
+				l.methods[global] = append(l.methods[global], method{name, s})
 			}
 		}
 	}

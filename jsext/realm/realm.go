@@ -33,7 +33,10 @@ type Realm struct {
 
 	library  *Library
 	builtins *goja.Object // goja's own global object, unguarded
+	prepared map[string]*goja.Object
 	modules  map[*source]*goja.Object
+	// preparingStack is set while Error.prepareStackTrace runs.
+	preparingStack bool
 }
 
 // New prepares a loop that has not yet run a job.
@@ -41,7 +44,8 @@ func (l *Library) New(jobs *loop.Loop, session Session) *Realm {
 	vm := jobs.VM()
 	r := &Realm{Session: session, Loop: jobs, VM: vm, library: l, builtins: vm.GlobalObject(), modules: map[*source]*goja.Object{}}
 	vm.SetGlobalObject(vm.CreateObject(vm.NewDynamicObject(globals{realm: r})))
-	r.guardMethods()
+	r.prepared = map[string]*goja.Object{}
+	r.prepareLiterals()
 	return r
 }
 
@@ -58,16 +62,13 @@ func (r *Realm) Exports(layer, file string) *goja.Object {
 
 // Global returns a global as primed provides it, whatever a script has since assigned to the name.
 func (r *Realm) Global(name string) goja.Value {
-	source, listed := r.library.globals[name]
-	switch {
-	case source != nil:
+	if source := r.library.globals[name]; source != nil {
 		return r.exports(source).Get(name)
-	case listed:
-		return r.Unsupported(name)
-	case name == "globalThis" || name == "global":
+	}
+	if name == "globalThis" || name == "global" {
 		return r.VM.GlobalObject()
 	}
-	return r.builtins.Get(name)
+	return r.builtin(name)
 }
 
 // Unsupported returns a stand-in that throws, giving this name, when it is used.

@@ -1,0 +1,105 @@
+package realm
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/dop251/goja"
+)
+
+const (
+	defaultStackFrames = 10
+	maxStackFrames     = 200
+)
+
+// withStacks makes the errors of a class carry V8's kind of stack, and gives Error the members that go with it.
+func (r *Realm) withStacks(name string, class *goja.Object) *goja.Object {
+	wrapped := r.wrapClass(class, func(call goja.ConstructorCall, construct func() *goja.Object) *goja.Object {
+		made := construct()
+		r.captureStack(made, call.NewTarget)
+		return made
+	})
+	if name != "Error" {
+		_ = wrapped.SetPrototype(r.builtin("Error").(*goja.Object)) // a new function is extensible
+		return wrapped
+	}
+	define(wrapped, "stackTraceLimit", r.VM.ToValue(defaultStackFrames), goja.FLAG_TRUE)
+	r.setMethod(wrapped, "captureStackTrace", func(call goja.FunctionCall) goja.Value {
+		above, _ := call.Argument(1).(*goja.Object)
+		r.captureStack(call.Argument(0).ToObject(r.VM), above)
+		return goja.Undefined()
+	})
+	return wrapped
+}
+
+// A callSite is a frame in an author's source.
+type callSite struct {
+	function, file string
+	line, column   int
+}
+
+func (s callSite) String() string {
+	place := fmt.Sprintf("%s:%d:%d", s.file, s.line, s.column)
+	if s.function == "" {
+		return place
+	}
+	return s.function + " (" + place + ")"
+}
+
+// captureStack sets target's stack to the callers of the function above, which may be nil.
+func (r *Realm) captureStack(target, above *goja.Object) {
+	class := r.builtin("Error").(*goja.Object)
+	limit := 0
+	if value := class.Get("stackTraceLimit"); value != nil {
+		limit = int(min(value.ToInteger(), maxStackFrames))
+	}
+	sites := r.callSites(above, limit)
+	if prepare, ok := class.Get("prepareStackTrace").(*goja.Object); ok && !r.preparingStack {
+		r.preparingStack = true
+		defer func() { r.preparingStack = false }()
+		define(target, "stack", r.Loop.Call(prepare, class, target, r.callSiteObjects(sites)), goja.FLAG_FALSE)
+		return
+	}
+	var text strings.Builder
+	text.WriteString(r.Loop.Call(prototypeOf(class).Get("toString"), target).String())
+	for _, site := range sites {
+		text.WriteString("\n    at " + site.String())
+	}
+	define(target, "stack", r.VM.ToValue(text.String()), goja.FLAG_FALSE)
+}
+
+// callSites can know above only by its name, as goja's frames do not give their functions.
+func (r *Realm) callSites(above *goja.Object, limit int) (sites []callSite) {
+	frames := r.VM.CaptureCallStack(maxStackFrames, nil)
+	if above != nil && above.Get("name") != nil {
+		name := above.Get("name").String()
+		frames = frames[1+slices.IndexFunc(frames, func(frame goja.StackFrame) bool { return frame.FuncName() == name }):]
+	}
+	for _, frame := range frames {
+		if len(sites) >= limit {
+			break
+		}
+		at := frame.Position()
+		if file, err := url.PathUnescape(at.Filename); err == nil && at.Filename != frame.SrcName() && strings.HasPrefix(file, "/") {
+			sites = append(sites, callSite{strings.TrimPrefix(frame.FuncName(), "<anonymous>"), file, at.Line, at.Column + 1})
+		}
+	}
+	return sites
+}
+
+func (r *Realm) callSiteObjects(sites []callSite) goja.Value {
+	objects := make([]any, len(sites))
+	for i, site := range sites {
+		answers := Natives{
+			"getFileName": site.file, "getLineNumber": site.line, "getColumnNumber": site.column, "getFunctionName": site.function,
+			"getThis": nil, "getTypeName": nil, "getMethodName": nil, "isEval": false, "isNative": false, "toString": site.String(),
+		}
+		for name, answer := range answers {
+			answers[name] = func() any { return answer }
+		}
+		objects[i] = r.Object(answers)
+	}
+	return r.VM.NewArray(objects...)
+}
