@@ -19,6 +19,7 @@ require (
 	github.com/tidwall/gjson v1.22.1
 	github.com/tidwall/jsonc v0.3.3
 	go.uber.org/goleak v1.3.0
+	golang.org/x/crypto v0.62.0
 	golang.org/x/image v0.49.0
 	golang.org/x/net v0.65.0
 	golang.org/x/sys v0.51.0

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dop251/goja"
 	"golang.org/x/text/encoding/unicode"
@@ -25,6 +26,7 @@ func bufferNatives(r *realm.Realm) realm.Natives {
 			}
 			return decode(data, encoding)
 		},
+		"isUtf8":      utf8.Valid,
 		"compare":     bytes.Compare,
 		"indexOf":     bytes.Index,
 		"lastIndexOf": bytes.LastIndex,
@@ -70,6 +72,9 @@ func decode(data []byte, encoding string) any {
 	var units []uint16
 	switch encoding {
 	case "utf8":
+		if utf8.Valid(data) {
+			return string(data)
+		}
 		text, _ := unicode.UTF8.NewDecoder().Bytes(data) // it replaces faults and reports none
 		return string(text)
 	case "hex":

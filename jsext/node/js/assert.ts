@@ -16,7 +16,8 @@ function raise(message: Message, failure: Failure): never {
 function comparison(operator: string, holds: (actual: Loose, expected: Loose) => boolean) {
   return (...args: [actual: unknown, expected: unknown, message?: Message]): void => {
     const [actual, expected, message] = args;
-    if (args.length < 2) throw coded(TypeError, "ERR_MISSING_ARGS", 'The "actual" and "expected" arguments must be specified');
+    if (args.length < 2)
+      throw coded(TypeError, "ERR_MISSING_ARGS", 'The "actual" and "expected" arguments must be specified');
     if (!holds(actual, expected)) raise(message, { actual, expected, operator });
   };
 }
@@ -86,7 +87,11 @@ async function rejected(act: Loose): Promise<Caught> {
   const promise = typeof act === "function" ? act() : act;
   if (typeof promise?.then !== "function") {
     if (promise === act) throw wrongType("promiseFn", "of type function or an instance of Promise", act);
-    throw coded(TypeError, "ERR_INVALID_RETURN_VALUE", 'Expected a Promise to be returned from the "promiseFn" function');
+    throw coded(
+      TypeError,
+      "ERR_INVALID_RETURN_VALUE",
+      'Expected a Promise to be returned from the "promiseFn" function',
+    );
   }
   try {
     await promise;

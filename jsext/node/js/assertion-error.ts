@@ -15,7 +15,8 @@ const MAX_PAIRS = 250_000;
 
 /** Marks the lines that only actual has with +, and those that only expected has with -. */
 function difference(actual: string[], expected: string[]): string {
-  const alike = (i: number, j: number) => actual[i] === expected[j] || `${actual[i]},` === expected[j] || actual[i] === `${expected[j]},`;
+  const alike = (i: number, j: number) =>
+    actual[i] === expected[j] || `${actual[i]},` === expected[j] || actual[i] === `${expected[j]},`;
   const common: number[][] = [];
   const shared = (i: number, j: number) => common[i]?.[j] ?? 0;
   for (let i = actual.length * expected.length > MAX_PAIRS ? -1 : actual.length - 1; i >= 0; i--) {

@@ -1,8 +1,10 @@
-import { coded, inRange, outOfRange, wrongType } from "./errors.ts";
+import { numberMethod } from "./buffer-numbers.ts";
+import { coded, inRange, invalidValue, wrongType } from "./errors.ts";
 
 declare const native: {
   encode(text: string, encoding: string): ArrayBuffer;
   decode(bytes: Uint8Array, encoding: string): string;
+  isUtf8(bytes: Uint8Array): boolean;
   compare(a: Uint8Array, b: Uint8Array): number;
   indexOf(bytes: Uint8Array, part: Uint8Array): number;
   lastIndexOf(bytes: Uint8Array, part: Uint8Array): number;
@@ -11,17 +13,17 @@ declare const native: {
 export const kMaxLength = 2 ** 31 - 1;
 export const constants = { MAX_LENGTH: kMaxLength, MAX_STRING_LENGTH: 2 ** 29 - 24 };
 
-const ENCODINGS = new Map([
-  ...["utf8", "hex", "base64", "base64url", "ascii", "latin1", "utf16le"].map((name) => [name, name] as const),
-  ["utf-8", "utf8"],
-  ["binary", "latin1"],
-  ["utf-16le", "utf16le"],
-  ["ucs2", "utf16le"],
-  ["ucs-2", "utf16le"],
-]);
+/** Returns an encoding's usual name, or undefined if there is no such encoding. */
+export function encodingName(encoding: unknown): string | undefined {
+  const name = String(encoding).toLowerCase();
+  if (name === "utf8" || name === "utf-8") return "utf8";
+  if (name === "binary") return "latin1";
+  if (["utf-16le", "ucs2", "ucs-2"].includes(name)) return "utf16le";
+  return ["hex", "base64", "base64url", "ascii", "latin1", "utf16le"].includes(name) ? name : undefined;
+}
 
-function canonical(encoding?: string | null): string {
-  const name = ENCODINGS.get(String(encoding || "utf8").toLowerCase());
+export function canonical(encoding?: string | null): string {
+  const name = encoding ? encodingName(encoding) : "utf8";
   if (!name) throw coded(TypeError, "ERR_UNKNOWN_ENCODING", `Unknown encoding: ${encoding}`);
   return name;
 }
@@ -34,6 +36,11 @@ function bytesOf(pattern: Pattern, encoding?: string): Uint8Array {
   return pattern instanceof Uint8Array ? pattern : Uint8Array.of(pattern);
 }
 
+function checked(name: string, bytes: Uint8Array): Uint8Array {
+  if (bytes instanceof Uint8Array) return bytes;
+  throw wrongType(name, "an instance of Buffer or Uint8Array", bytes);
+}
+
 /** Uint8Array, less the members whose types Buffer changes. */
 const Bytes: new (
   source: number | ArrayBufferLike | ArrayLike<number>,
@@ -42,10 +49,22 @@ const Bytes: new (
 ) => Uint8Array = Uint8Array as never;
 
 export class Buffer extends Bytes {
+  static poolSize = 8192;
+
+  constructor(source: Exclude<Source, { type: "Buffer" }> | number, offset?: number | string, length?: number) {
+    if (typeof source === "string") super(native.encode(source, canonical(offset as string)));
+    else super(source, offset as number, length);
+  }
+
   static from(source: Source, encodingOrOffset?: string | number | null, length?: number): Buffer {
-    if (typeof source === "string") return new Buffer(native.encode(source, canonical(encodingOrOffset as string)));
-    if (source instanceof ArrayBuffer) return new Buffer(source, encodingOrOffset as number, length);
+    if (typeof source === "string") return new Buffer(source, encodingOrOffset as string);
+    if (source instanceof ArrayBuffer) {
+      const offset = Number(encodingOrOffset) || 0;
+      if (offset + (length ?? 0) <= source.byteLength) return new Buffer(source, offset, length);
+      throw coded(RangeError, "ERR_BUFFER_OUT_OF_BOUNDS", "Attempt to access memory outside buffer bounds");
+    }
     if (typeof source === "object" && source !== null) {
+      if (source instanceof String) return Buffer.from(String(source), encodingOrOffset);
       if ("length" in source) return new Buffer(source);
       if ("data" in source && source.type === "Buffer") return new Buffer(source.data);
     }
@@ -61,18 +80,28 @@ export class Buffer extends Bytes {
     return Buffer.alloc(size);
   }
 
-  static concat(parts: readonly Uint8Array[], length = parts.reduce((sum, part) => sum + part.length, 0)): Buffer {
-    const joined = Buffer.alloc(length);
-    let offset = 0;
-    for (const part of parts) {
-      if (!(part instanceof Uint8Array)) throw wrongType("list", "an array of Buffer or Uint8Array", part);
-      offset += Buffer.prototype.copy.call(part, joined, offset);
+  static allocUnsafeSlow(size: number): Buffer {
+    return Buffer.alloc(size);
+  }
+
+  static copyBytesFrom(view: Uint8Array, offset = 0, length = view.length): Buffer {
+    return new Buffer(Uint8Array.prototype.slice.call(view, offset, offset + length).buffer);
+  }
+
+  static concat(parts: readonly Uint8Array[], length?: number): Buffer {
+    if (!Array.isArray(parts)) throw wrongType("list", "an instance of Array", parts);
+    const total = parts.reduce((sum, part) => sum + checked("list", part).length, 0);
+    const joined = Buffer.alloc(length ?? total);
+    for (let i = 0, offset = 0; i < parts.length && offset < joined.length; offset += parts[i++].length) {
+      joined.set(total > joined.length ? parts[i].subarray(0, joined.length - offset) : parts[i], offset);
     }
     return joined;
   }
 
   static byteLength(value: string | ArrayBufferView | ArrayBuffer, encoding?: string): number {
-    return (typeof value === "string" ? native.encode(value, canonical(encoding)) : value).byteLength;
+    if (typeof value === "string") return native.encode(value, encodingName(encoding) ?? "utf8").byteLength;
+    if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return value.byteLength;
+    throw wrongType("string", "of type string or an instance of Buffer or ArrayBuffer", value);
   }
 
   static isBuffer(value: unknown): value is Buffer {
@@ -80,15 +109,28 @@ export class Buffer extends Bytes {
   }
 
   static isEncoding(encoding: unknown): boolean {
-    return typeof encoding === "string" && ENCODINGS.has(encoding.toLowerCase());
+    return typeof encoding === "string" && encodingName(encoding) !== undefined;
   }
 
   static compare(a: Uint8Array, b: Uint8Array): number {
-    return native.compare(a, b);
+    return native.compare(checked("buf1", a), checked("buf2", b));
   }
 
   override toString(encoding?: string, start = 0, end = this.length): string {
-    return native.decode(this.subarray(Math.max(start, 0), Math.max(end, 0)), canonical(encoding));
+    const whole = start === 0 && end === this.length;
+    return native.decode(whole ? this : this.subarray(Math.max(start, 0), Math.max(end, 0)), canonical(encoding));
+  }
+
+  swap16(): this {
+    return swap(this, 2);
+  }
+
+  swap32(): this {
+    return swap(this, 4);
+  }
+
+  swap64(): this {
+    return swap(this, 8);
   }
 
   toJSON(): { type: "Buffer"; data: number[] } {
@@ -105,16 +147,18 @@ export class Buffer extends Bytes {
   }
 
   compare(other: Uint8Array, otherStart?: number, otherEnd?: number, start?: number, end?: number): number {
-    return native.compare(this.subarray(start, end), other.subarray(otherStart, otherEnd));
+    return native.compare(this.subarray(start, end), checked("target", other).subarray(otherStart, otherEnd));
   }
 
   copy(target: Uint8Array, targetStart = 0, start = 0, end = this.length): number {
-    const part = this.subarray(start, end).subarray(0, Math.max(target.length - targetStart, 0));
+    const room = Math.max(checked("target", target).length - inRange("targetStart", targetStart, kMaxLength), 0);
+    const part = this.subarray(inRange("sourceStart", start, this.length), end).subarray(0, room);
     if (part.length > 0) target.set(part, targetStart);
     return part.length;
   }
 
   write(text: string, ...rest: (number | string | undefined)[]): number {
+    if (typeof text !== "string") throw wrongType("string", "of type string", text);
     const { offset, limit = this.length, encoding } = placement(rest);
     const bytes = Buffer.from(text, encoding);
     let length = Math.min(bytes.length, limit, this.length - inRange("offset", offset ?? 0, this.length));
@@ -127,8 +171,11 @@ export class Buffer extends Bytes {
   override fill(pattern: Pattern, ...rest: (number | string | undefined)[]): this {
     const { offset = 0, limit = this.length, encoding } = placement(rest);
     const bytes = bytesOf(pattern, encoding);
+    const part = this.subarray(inRange("offset", offset, kMaxLength), inRange("end", limit, this.length));
+    if (bytes.length === 0 && pattern !== "") throw invalidValue("value", pattern);
     if (bytes.length <= 1) return super.fill(bytes[0] ?? 0, offset, limit);
-    for (let i = offset; i < limit; i++) this[i] = bytes[(i - offset) % bytes.length];
+    part.set(bytes.subarray(0, part.length));
+    for (let done = bytes.length; done < part.length; done *= 2) part.copyWithin(done, 0, done);
     return this;
   }
 
@@ -157,35 +204,60 @@ function placement(args: unknown[]): { offset?: number; limit?: number; encoding
   return { offset, limit, encoding: canonical(args.find((arg) => typeof arg === "string")) };
 }
 
-/** Adds readNAME and writeNAME in both byte orders, on DataView's methods for a type. */
-function addNumberMethods(name: string, type: string, size: number): void {
-  const methods = Buffer.prototype as unknown as Record<string, unknown>;
-  const view = (buffer: Buffer, offset: number) => {
-    const start = buffer.byteOffset + inRange("offset", offset, buffer.length - size);
-    return new DataView(buffer.buffer, start, size) as unknown as Record<string, (...args: unknown[]) => unknown>;
-  };
-  const bits = BigInt(size * 8);
-  const [min, max] = type.includes("Uint") ? [0n, 2n ** bits - 1n] : [-(2n ** (bits - 1n)), 2n ** (bits - 1n) - 1n];
-  for (const order of size === 1 ? [""] : ["LE", "BE"]) {
-    function read(this: Buffer, offset = 0): unknown {
-      return view(this, offset)[`get${type}`](0, order === "LE");
-    }
-    function write(this: Buffer, value: number | bigint, offset = 0): number {
-      if (!type.startsWith("Float") && (value < min || value > max)) throw outOfRange("value", min, max, value);
-      view(this, offset)[`set${type}`](0, value, order === "LE");
-      return offset + size;
-    }
-    for (const spelling of [name, name.replace("UInt", "Uint")]) {
-      methods[`read${spelling}${order}`] = read;
-      methods[`write${spelling}${order}`] = write;
-    }
+function swap<T extends Uint8Array>(bytes: T, size: number): T {
+  if (bytes.length % size !== 0) {
+    throw coded(RangeError, "ERR_INVALID_BUFFER_SIZE", `Buffer size must be a multiple of ${size * 8}-bits`);
   }
+  for (let at = 0; at < bytes.length; at += size) bytes.subarray(at, at + size).reverse();
+  return bytes;
 }
 
-for (const size of [1, 2, 4, 8]) {
-  const big = size === 8 ? "Big" : "";
-  addNumberMethods(`${big}Int${size * 8}`, `${big}Int${size * 8}`, size);
-  addNumberMethods(`${big}UInt${size * 8}`, `${big}Uint${size * 8}`, size);
+// Most scripts use none of the number methods, so each is made by its first call.
+const methods = Buffer.prototype as unknown as Record<string, (...args: never[]) => unknown>;
+function addNumberMethod(name: string): void {
+  let method: (typeof methods)[string] | undefined;
+  methods[name] = function (this: Buffer, ...args) {
+    method ??= numberMethod(name);
+    return method.apply(this, args);
+  };
 }
-addNumberMethods("Float", "Float32", 4);
-addNumberMethods("Double", "Float64", 8);
+const NUMBER_TYPES = "Int UInt Uint Int16 UInt16 Uint16 Int32 UInt32 Uint32 BigInt64 BigUInt64 BigUint64 Float Double";
+["read", "write"].forEach((verb) => {
+  ["Int8", "UInt8", "Uint8"].forEach((type) => void addNumberMethod(verb + type));
+  NUMBER_TYPES.split(" ").forEach((type) => {
+    addNumberMethod(`${verb}${type}LE`);
+    addNumberMethod(`${verb}${type}BE`);
+  });
+});
+
+Object.defineProperty(Buffer, "name", { value: "Buffer" }); // esbuild renames the class
+// Packages such as safer-buffer copy these by enumeration.
+"from alloc allocUnsafe allocUnsafeSlow concat byteLength isBuffer isEncoding compare".split(" ").forEach((name) => {
+  Object.defineProperty(Buffer, name, { enumerable: true });
+});
+
+const viewOf = (data: Uint8Array | ArrayBuffer) =>
+  data instanceof ArrayBuffer ? new Buffer(data) : checked("input", data);
+const web = globalThis as unknown as Record<string, unknown>;
+
+export default {
+  Buffer,
+  kMaxLength,
+  kStringMaxLength: constants.MAX_STRING_LENGTH,
+  INSPECT_MAX_BYTES: 50,
+  constants,
+  isUtf8: (data: Uint8Array | ArrayBuffer): boolean => native.isUtf8(viewOf(data)),
+  isAscii: (data: Uint8Array | ArrayBuffer): boolean => viewOf(data).every((byte) => byte < 128),
+  get atob() {
+    return web.atob;
+  },
+  get btoa() {
+    return web.btoa;
+  },
+  get Blob() {
+    return web.Blob;
+  },
+  get File() {
+    return web.File;
+  },
+};

@@ -23,6 +23,7 @@ export function callable<T extends object, A extends unknown[]>(
     if (isMethod && key !== "constructor") Object.defineProperty(prototype, key, { enumerable: true });
   }
   Object.defineProperty(prototype, "constructor", { value: construct });
+  Object.setPrototypeOf(construct, Object.getPrototypeOf(methods));
   Object.defineProperty(construct, "name", { value: name });
   return Object.assign(construct, { prototype }) as never;
 }

@@ -31,5 +31,8 @@ export function paint(text: string, style: string): string {
 /** Removes commands to the terminal: those ended by a terminator, control sequences, and short escapes. */
 export function stripEscapes(text: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is removed
-  return text.replace(/\x1b\][^\x07\x1b\x9c]*(?:\x07|\x1b\\|\x9c)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[()#]?[0-~]/g, "");
+  return text.replace(
+    /\x1b\][^\x07\x1b\x9c]*(?:\x07|\x1b\\|\x9c)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[()#]?[0-~]/g,
+    "",
+  );
 }

@@ -1,4 +1,5 @@
-import { format, inspect } from "./inspect.ts";
+import { table } from "./console-table.ts";
+import { format, type InspectOptions, inspect } from "./inspect.ts";
 
 type Level = "info" | "warn" | "error";
 declare const native: { log(level: Level, text: string): void };
@@ -9,7 +10,8 @@ let indent = "";
 
 function write(level: Level, args: unknown[]): void {
   const [first] = args;
-  native.log(level, indent + (args.length === 1 && typeof first === "string" ? first : format(...args)));
+  const text = args.length === 1 && typeof first === "string" ? first : format(...args);
+  native.log(level, indent ? indent + text.replaceAll("\n", `\n${indent}`) : text);
 }
 
 const log = (...args: unknown[]): void => write("info", args);
@@ -29,10 +31,12 @@ export const console = {
   log,
   info: log,
   debug: log,
-  table: log,
+  dirxml: log,
+  table: (data: unknown, columns?: string[]): void =>
+    log(Object(data) === data ? table(data as object, columns) : data),
   warn: (...args: unknown[]): void => write("warn", args),
   error: (...args: unknown[]): void => write("error", args),
-  dir: (value: unknown, options?: { depth?: number | null }): void => log(inspect(value, options)),
+  dir: (value: unknown, options?: InspectOptions): void => log(inspect(value, options)),
   trace: (...args: unknown[]): void => log(Object.assign(new Error(format(...args)), { name: "Trace" }).stack),
   assert(condition: unknown, ...args: unknown[]): void {
     if (!condition) write("warn", [args.length > 0 ? `Assertion failed: ${format(...args)}` : "Assertion failed"]);

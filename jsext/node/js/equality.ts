@@ -30,7 +30,8 @@ export function deepEqual(first: unknown, second: unknown, mode: Mode): boolean 
     if (a instanceof ArrayBuffer || ArrayBuffer.isView(a)) return bytes(a).equals(bytes(b));
     if (a instanceof Set || a instanceof Map) return (mode === "partial" || a.size === b.size) && sameMembers(a, b);
     if (a instanceof WeakMap || a instanceof WeakSet) return false;
-    if (a instanceof Error) return ["name", "message", "cause", "errors"].every((key) => same((a as Loose)[key], b[key]));
+    if (a instanceof Error)
+      return ["name", "message", "cause", "errors"].every((key) => same((a as Loose)[key], b[key]));
     if (tag(a) === "[object URL]") return a.href === b.href;
     return ![Number, String, Boolean, BigInt, Symbol].some((box) => a instanceof box) || same(a.valueOf(), b.valueOf());
   }

@@ -41,7 +41,12 @@ export const styles: Record<string, string> = {
 const MAX_DEPTH = 250;
 
 /** Shows a value as Node does. */
-export function inspect(value: unknown, options?: InspectOptions | boolean, depth?: number | null, colors = false): string {
+export function inspect(
+  value: unknown,
+  options?: InspectOptions | boolean,
+  depth?: number | null,
+  colors = false,
+): string {
   const given = typeof options === "object" ? options : { showHidden: options, depth, ...(colors && { colors }) };
   const settings: Loose = { ...defaultOptions };
   for (const [name, setting] of Object.entries(given ?? {})) if (setting !== undefined) settings[name] = setting;
@@ -147,7 +152,8 @@ class Printer {
       rows = columns(entries, entries.length > (page.maxArrayLength ?? Infinity), numeric, page);
     }
     const shallow = page.compact === true || this.#lastLevel - level < Number(page.compact);
-    if (rows === entries && shallow && fits(entries, opening, page)) return `${opening} ${entries.join(", ")} ${closing}`;
+    if (rows === entries && shallow && fits(entries, opening, page))
+      return `${opening} ${entries.join(", ")} ${closing}`;
     const line = `\n${" ".repeat(this.#indent)}`;
     return `${opening}${line}  ${rows.join(`,${line}  `)}${line}${closing}`;
   }
@@ -155,7 +161,8 @@ class Printer {
   #primitive(value: unknown): string {
     if (typeof value === "string") return this.#text(value);
     let text = Object.is(value, -0) ? "-0" : String(value);
-    if (this.#options.numericSeparator) text = text.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, "_"));
+    if (this.#options.numericSeparator)
+      text = text.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, "_"));
     return this.#style(typeof value === "bigint" ? `${text}n` : text, value === null ? "null" : typeof value);
   }
 
@@ -192,7 +199,10 @@ class Printer {
     const holding = (entries: () => string[]): Shape => ({ head: title(), entries });
     if (value instanceof WeakSet || value instanceof WeakMap) return holding(() => ["<items unknown>"]);
     if (value instanceof ArrayBuffer) {
-      return holding(() => [`[Uint8Contents]: <${hex(new Uint8Array(value))}>`, `byteLength: ${inner(value.byteLength)}`]);
+      return holding(() => [
+        `[Uint8Contents]: <${hex(new Uint8Array(value))}>`,
+        `[byteLength]: ${inner(value.byteLength)}`,
+      ]);
     }
     const promise = value instanceof Promise && native.promiseState(value);
     if (promise && promise[0] === "pending") return holding(() => [this.#style("<pending>", "special")]);
@@ -231,7 +241,8 @@ class Printer {
       (key) => !(indexed && isIndex(key)) && (this.#options.showHidden || listed(key)),
     );
     if (!(value instanceof Error)) return keys;
-    const told = (key: Loose) => ["name", "message", "stack"].includes(key) && value.stack?.includes((value as Loose)[key]);
+    const told = (key: Loose) =>
+      ["name", "message", "stack"].includes(key) && value.stack?.includes((value as Loose)[key]);
     const related = ["cause", "errors"].filter((key) => Object.hasOwn(value, key) && !keys.includes(key));
     return [...keys.filter((key) => !told(key)), ...related];
   }
@@ -239,7 +250,8 @@ class Printer {
   #field(owner: Loose, key: string | symbol, level: number): string {
     const { value, get, set, enumerable } = Object.getOwnPropertyDescriptor(owner, key) ?? {};
     let label = `[${typeof key === "symbol" ? this.#style(String(key), "symbol") : key}]`;
-    if (enumerable && typeof key === "string") label = /^[A-Za-z_]\w*$/.test(key) ? key : this.#style(quote(key), "string");
+    if (enumerable && typeof key === "string")
+      label = /^[A-Za-z_]\w*$/.test(key) ? key : this.#style(quote(key), "string");
     if (!get && !set) return `${label}: ${this.show(value, level)}`;
     const kind = [get && "Getter", set && "Setter"].filter(Boolean).join("/");
     const result = get && this.#options.getters ? `: ${this.show(owner[key], level)}` : "";

@@ -31,6 +31,10 @@ const Base = callable("Duplex", TwoWay, (self, given?: Options) => {
 
 export type Duplex = TwoWay;
 export const Duplex = Object.assign(Base, {
+  /** Readable's would be inherited, and give a stream that cannot be written. */
+  from(): never {
+    throw new Error("node:stream.Duplex.from is not supported by primed");
+  },
   toWeb: (stream: TwoWay): Loose => ({ readable: web.readableToWeb(stream), writable: web.writableToWeb(stream) }),
   fromWeb(pair: Loose, options?: Options): TwoWay {
     const [reading, writing] = [web.readFrom(pair.readable), web.writeTo(pair.writable)];

@@ -153,7 +153,8 @@ function accept(stream: Reader, given: Loose, encoding: string | undefined, fron
   if (state.objectMode || chunk.length > 0) {
     if (front && state.endEmitted) {
       fail(stream, coded(Error, "ERR_STREAM_UNSHIFT_AFTER_END_EVENT", "stream.unshift() after end event"));
-    } else if (!front && state.ended) fail(stream, coded(Error, "ERR_STREAM_PUSH_AFTER_EOF", "stream.push() after EOF"));
+    } else if (!front && state.ended)
+      fail(stream, coded(Error, "ERR_STREAM_PUSH_AFTER_EOF", "stream.push() after EOF"));
     else if (state.destroyed || state.errored) return false;
     else state.add(state.objectMode && state.decoder && !front ? state.decoder.write(chunk) : chunk, front);
   }
@@ -332,7 +333,8 @@ function connect(source: Reader, sink: Loose, ends: boolean): void {
     state.blocked.add(sink);
     source.pause();
   };
-  const unblock = () => state.blocked.delete(sink) && state.blocked.size === 0 && state.pipes.length > 0 && source.resume();
+  const unblock = () =>
+    state.blocked.delete(sink) && state.blocked.size === 0 && state.pipes.length > 0 && source.resume();
   const failed = (error: Error) => {
     leave();
     if (sink.listenerCount("error") === 0) sink.emit("error", error);

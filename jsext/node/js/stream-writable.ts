@@ -1,4 +1,5 @@
-import { bytesOf, canonical } from "./bytes.ts";
+import { canonical } from "./buffer.ts";
+import { bytesOf } from "./bytes.ts";
 import { callable, type Loose } from "./callable.ts";
 import { coded } from "./errors.ts";
 import type { Callback, Options } from "./stream-base.ts";
@@ -53,7 +54,7 @@ export class WritableState extends Side {
     } finally {
       this.#pumping = false;
     }
-    if (this.ending && this.#pending === 0 && !(this.#finalCalled || this.errored || this.destroyed)) this.#finish();
+    if (this.#pending === 0) this.finishIfWritten();
   }
 
   #start(writes: Write[]): void {
@@ -86,7 +87,9 @@ export class WritableState extends Side {
     else this.proceed();
   }
 
-  #finish(): void {
+  finishIfWritten(): void {
+    if (!this.ending || !this.constructed || this.writing || this.buffered.length > 0) return;
+    if (this.#finalCalled || this.errored || this.destroyed) return;
     const stream = this.#stream;
     const finish = () => {
       if (this.errored || (this.destroyed && this.closeEmitted)) return;
@@ -161,6 +164,7 @@ export class Writer extends Destroyable {
     else state.ending = state.ended = true;
     state.corked = 0;
     state.proceed();
+    state.finishIfWritten();
     return this;
   }
 

@@ -1,5 +1,5 @@
-import { Buffer } from "./buffer.ts";
-import { bytesOf, canonical } from "./bytes.ts";
+import { Buffer, canonical } from "./buffer.ts";
+import { bytesOf } from "./bytes.ts";
 import { callable } from "./callable.ts";
 
 /** Counts the bytes at the end that may be the start of a character. */

@@ -1,4 +1,5 @@
 import { throwLater, wrongType } from "./errors.ts";
+import * as promised from "./timers/promises.ts";
 
 type Handle = { readonly handle: unique symbol };
 declare const native: {
@@ -10,6 +11,21 @@ const MAX_DELAY = 2 ** 31 - 1;
 /** The timers that were turned into numbers, which can be cleared by number. */
 const numbered = new Map<number, Timeout>();
 let lastNumber = 0;
+
+type Frame = Map<object, unknown> | undefined;
+
+/** The stores of AsyncLocalStorage for the code that is running. A timer keeps those under which it was set. */
+export const ambient = { frame: undefined as Frame };
+
+export function within<T>(frame: Frame, act: () => T): T {
+  const outer = ambient.frame;
+  ambient.frame = frame;
+  try {
+    return act();
+  } finally {
+    ambient.frame = outer;
+  }
+}
 
 /** No timer keeps primed running, so ref and unref only set what hasRef reports. */
 class Timeout {
@@ -23,7 +39,8 @@ class Timeout {
 
   constructor(callback: unknown, args: unknown[], delay: number, repeats: boolean) {
     checkCallback(callback);
-    this.#run = () => callback.apply(this, args);
+    const { frame } = ambient;
+    this.#run = () => within(frame, () => callback.apply(this, args));
     this.#delay = delay;
     this.#repeats = repeats;
     this.refresh();
@@ -100,3 +117,19 @@ export function queueMicrotask(callback: () => void): void {
     .then(() => void callback())
     .catch(throwLater);
 }
+
+const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
+Object.defineProperty(setTimeout, PROMISIFIED, { get: () => promised.setTimeout });
+Object.defineProperty(setImmediate, PROMISIFIED, { get: () => promised.setImmediate });
+
+export default {
+  setTimeout,
+  setInterval,
+  setImmediate,
+  clearTimeout,
+  clearInterval: clearTimeout,
+  clearImmediate: clearTimeout,
+  get promises(): unknown {
+    return { ...promised };
+  },
+};

@@ -27,7 +27,9 @@ function callbackify(original: Loose): (...args: Loose[]) => void {
     const callback = given.pop();
     errors.checkFunction("last", callback);
     const falsy = (reason: unknown) =>
-      Object.assign(errors.coded(Error, "ERR_FALSY_VALUE_REJECTION", "Promise was rejected with falsy value"), { reason });
+      Object.assign(errors.coded(Error, "ERR_FALSY_VALUE_REJECTION", "Promise was rejected with falsy value"), {
+        reason,
+      });
     original.apply(this, given).then(
       (value: unknown) => queueMicrotask(() => callback.call(this, null, value)),
       (reason: unknown) => queueMicrotask(() => callback.call(this, reason || falsy(reason))),

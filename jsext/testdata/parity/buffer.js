@@ -1,4 +1,4 @@
-import { Buffer as Imported } from "node:buffer";
+import { Buffer as Imported, isAscii, isUtf8 } from "node:buffer";
 
 const encodings = ["utf8", "UTF-8", "hex", "base64", "base64url", "latin1", "ascii", "utf16le"];
 
@@ -19,4 +19,15 @@ export default [
   () => Buffer.alloc(4).readUInt32LE(1),
   () => Buffer.from(7),
   () => Buffer.from("a", "klingon"),
+  () => { const b = Buffer.alloc(8); return [b.writeIntBE(-70000, 1, 3), b.readIntBE(1, 3), b.readUIntLE(0, 6), b.writeBigInt64LE(-2n), b.readInt32LE(4), b.writeFloatBE(1.5), b.readFloatBE()]; },
+  () => [Buffer.from("abcd").swap16(), Buffer.from("abcd").swap32(), Buffer.copyBytesFrom(Uint16Array.of(1, 2, 3), 1, 1), Buffer.alloc(8).fill("xyz", 1)],
+  () => [isUtf8(Buffer.from("ñ")), isUtf8(Buffer.of(0xc3)), isAscii(Buffer.from("ñ")), Buffer.concat([Buffer.of(1)], 2)],
+  () => Buffer.alloc(3).swap16(),
+  () => Buffer.alloc(1).readInt16BE(),
+  () => Buffer.alloc(8).readUIntBE(0, 7),
+  () => Buffer.alloc(1).equals("a"),
+  () => Buffer.alloc(1).fill("zz", "hex"),
+  () => Buffer.from(new ArrayBuffer(2), 3),
+  () => Buffer.byteLength(1),
+  () => [new Buffer("6869", "hex"), Buffer.name],
 ];

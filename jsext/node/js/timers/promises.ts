@@ -3,7 +3,11 @@ import * as timers from "../timers.ts";
 
 type Options = { signal?: AbortSignal };
 
-function wait<T>(start: (done: () => void) => ReturnType<typeof timers.setTimeout>, value: T, options?: Options): Promise<T> {
+function wait<T>(
+  start: (done: () => void) => ReturnType<typeof timers.setTimeout>,
+  value: T,
+  options?: Options,
+): Promise<T> {
   return new Promise((resolve, reject) => {
     let timer: ReturnType<typeof start> | undefined;
     const unwatch = whenAborted(options?.signal, (error) => {
