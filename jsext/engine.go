@@ -5,7 +5,7 @@
 // finishes on the code that it began with.
 //
 // Below it, bundle builds files, loop runs jobs, realm loads modules on demand,
-// node and pi are the APIs that extensions see, and watch reports saves.
+// node, modules and pi are the APIs that extensions see, and watch reports saves.
 package jsext
 
 import (
@@ -17,6 +17,7 @@ import (
 	"primed/internal/config"
 	"primed/internal/proc"
 	"primed/jsext/bundle"
+	"primed/jsext/modules"
 	"primed/jsext/node"
 	"primed/jsext/pi"
 	"primed/jsext/realm"
@@ -45,14 +46,25 @@ type Engine struct {
 // NewEngine returns an engine. A process needs only one.
 func NewEngine(options Options) *Engine {
 	realm.LimitRegexps()
-	e := &Engine{log: options.Log, library: sync.OnceValue(func() *realm.Library { return realm.NewLibrary(node.Layer(), pi.Layer()) })}
+	e := &Engine{log: options.Log}
+	e.library = sync.OnceValue(func() *realm.Library { return e.newLibrary(nil) })
 	e.members = sync.OnceValue(pi.NewMembers)
-	e.builds = bundle.NewCache(func(specifier string) (string, bool) { return e.library().Resolve(specifier) })
+	e.builds = bundle.NewCache(e.resolve)
 	if options.Watch {
 		e.watcher = watch.New(options.Log)
 	}
 	return e
 }
+
+func (e *Engine) newLibrary(tests modules.Suite) *realm.Library {
+	loader := modules.Layer(modules.Options{Builds: e.builds, Host: e.resolve, Builtins: node.Builtins(), Suite: tests})
+	return realm.NewLibrary(loader, node.Layer(), pi.Layer())
+}
+
+func (e *Engine) resolve(specifier string) (string, bool) { return e.library().Resolve(specifier) }
+
+// StoreBuilds keeps large builds in a folder, for later processes. Call it before any load.
+func (e *Engine) StoreBuilds(dir string) { e.builds.StoreIn(dir) }
 
 // Close stops watching. Each [Set] is closed by its owner.
 func (e *Engine) Close() {

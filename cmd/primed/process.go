@@ -38,6 +38,8 @@ type role struct {
 	log      zerolog.Logger
 	// watch makes extensions reload when they are saved.
 	watch bool
+	// traceless keeps builds out of the agent folder.
+	traceless bool
 	// socket makes the process a daemon.
 	socket string
 	idle   time.Duration
@@ -49,6 +51,9 @@ func newProcess(at place, r role) *process {
 		owner = config.PathKey(r.socket)
 	}
 	p := &process{log: r.log, store: journal.NewFiles(at.agentDir.State(), owner), host: host.New(at.agentDir, at.env, r.log, r.watch)}
+	if !r.traceless {
+		p.host.StoreBuilds()
+	}
 	p.sessions = session.NewManager(session.Config{Store: p.store, Host: p.host, Log: r.log, Durable: owner != "", Idle: r.idle})
 	stopping, stop := context.WithCancel(context.Background())
 	p.stopping = stopping

@@ -20,3 +20,6 @@ func (r *runtime) sources(options schema.SessionOptions) ([]jsext.Source, error)
 	}
 	return list, nil
 }
+
+// StoreBuilds keeps the builds of large extensions in the agent folder, for later processes. Call it before any session is assembled.
+func (h *Host) StoreBuilds() { h.engine.StoreBuilds(h.agentDir.State("cache")) }

@@ -8,11 +8,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -33,9 +31,9 @@ const NamespaceMark = "__primedNamespace"
 type Build struct {
 	// ID is equal for builds of equal sources.
 	ID [sha256.Size]byte
-	// Program evaluates to an async function of (importHost, require). Both take
+	// Program evaluates to a function of (importHost, require). Both take
 	// a host module's name: the first returns its namespace, the second its value.
-	// The promise gives an array that holds the entry's default export.
+	// What the function gives depends on the [Form].
 	Program *goja.Program
 	// Err is set in place of Program.
 	Err *schema.ExtensionError
@@ -83,72 +81,41 @@ var parseHelpers = sync.OnceFunc(func() {
 	api.Transform("", api.TransformOptions{Target: api.ES2022, Supported: lacking()})
 })
 
-// build bundles entry. It returns previous if that has the same sources, to save compiling them.
-func build(entry string, resolve Resolver, previous *Build) (*Build, map[string]input) {
-	reader := &reader{entry: entry, resolve: resolve, inputs: map[string]input{}, sizes: map[string]int{}}
-	code, sourceMap, fault := link(reader)
-	b := &Build{Err: fault, Paths: slices.Sorted(maps.Keys(reader.inputs)), sizes: reader.sizes}
-	hash := sha256.New()
-	fmt.Fprint(hash, code, fault)
-	for _, path := range b.Paths {
-		if b.Includes(path) {
-			fmt.Fprint(hash, path, reader.inputs[path].digest)
-		}
+// build bundles a file, unless the store has it. It takes the program of previous if that has the same sources.
+func (c *Cache) build(k key, force bool, previous *Build) (*Build, map[string]input) {
+	var head record
+	var out output
+	stored := false
+	if previous == nil && !force {
+		head, out, stored = c.store.load(k)
 	}
-	hash.Sum(b.ID[:0])
+	if !stored {
+		r := newReader(k.file, c.resolve)
+		out = link(r, k.form)
+		head = record{ID: r.identify(out), Inputs: r.inputs, Sizes: r.sizes}
+		var saving sync.WaitGroup
+		saving.Go(func() { c.store.save(k, head, out) })
+		defer saving.Wait()
+	}
+	b := &Build{ID: head.ID, Err: out.fault, Paths: slices.Sorted(maps.Keys(head.Inputs)), sizes: head.Sizes}
 	switch {
 	case previous != nil && previous.ID == b.ID:
 		b.Program, b.Err = previous.Program, previous.Err
-	case fault == nil:
-		b.Program, b.Err = compileBundle(entry, code, sourceMap)
+	case out.fault == nil:
+		b.Program, b.Err = compileBundle(k.file, out.code, out.sourceMap)
 	}
-	return b, reader.inputs
+	return b, head.Inputs
 }
 
-func link(r *reader) (code string, sourceMap []byte, fault *schema.ExtensionError) {
-	if _, err := r.read(r.entry); err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return "", nil, &schema.ExtensionError{File: r.entry, Message: err.Error()}
+func (r *reader) identify(out output) (id [sha256.Size]byte) {
+	hash := sha256.New()
+	fmt.Fprint(hash, out.code, out.fault)
+	for _, path := range slices.Sorted(maps.Keys(r.sizes)) {
+		fmt.Fprint(hash, path, r.inputs[path].Digest)
 	}
-	parseHelpers()
-	result := api.Build(api.BuildOptions{
-		Stdin:          &api.StdinOptions{Contents: `import * as entry from "` + entrySpecifier + `"; __primedEntry = entry.default;`},
-		Banner:         map[string]string{"js": "(async function (__primedImport, __primedRequire) { let __primedEntry, require = __primedRequire;"},
-		Footer:         map[string]string{"js": "return [__primedEntry]; })"},
-		Bundle:         true,
-		Format:         api.FormatESModule,
-		Platform:       api.PlatformNode,
-		MainFields:     []string{"main", "module"},
-		Target:         api.ES2022,
-		Supported:      lacking(),
-		Define:         map[string]string{"import.meta": fileInfo, "__dirname": fileInfo + ".dirname", "__filename": fileInfo + ".filename"},
-		TsconfigRaw:    "{}", // a project's own tsconfig.json is not about its extensions
-		AbsWorkingDir:  "/",
-		Outfile:        bundleName,
-		Sourcemap:      api.SourceMapExternal,
-		SourcesContent: api.SourcesContentExclude,
-		LegalComments:  api.LegalCommentsNone,
-		LogLevel:       api.LogLevelSilent,
-		Plugins:        []api.Plugin{{Name: "primed", Setup: r.setup}},
-	})
-	if len(result.Errors) > 0 {
-		return "", nil, describe(result.Errors[0], r.entry)
-	}
-	for _, file := range result.OutputFiles {
-		switch file.Path {
-		case bundleName:
-			code = mendHelpers(file.Contents)
-		case bundleName + ".map":
-			sourceMap = file.Contents
-		}
-	}
-	return code, sourceMap, nil
+	hash.Sum(id[:0])
+	return id
 }
-
-// bundleName is at the root, so that the source map's relative paths resolve to absolute ones.
-const bundleName = "/primed-bundle.js"
 
 func compileBundle(entry, code string, sourceMap []byte) (*goja.Program, *schema.ExtensionError) {
 	loadMap := parser.WithSourceMapLoader(func(string) ([]byte, error) { return sourceMap, nil })
@@ -188,15 +155,4 @@ func mendHelpers(code []byte) string {
 	// An async generator that is left early goes on after an await in its finally
 	// block. Only the await of a yield*, which v[1] marks, passes the return on.
 	return strings.Replace(mended, `resume(k === "return" ? k`, `resume(k === "return" && v[1] ? k`, 1)
-}
-
-func describe(message api.Message, entry string) *schema.ExtensionError {
-	fault := &schema.ExtensionError{File: entry, Message: message.Text}
-	if at := message.Location; at != nil && at.File != "<stdin>" {
-		fault.File, fault.Line, fault.Column = filepath.Join("/", at.File), at.Line, at.Column+1
-		if strings.HasPrefix(at.LineText, fileInfoStart) {
-			fault.Column = 0 // shifted by the declaration
-		}
-	}
-	return fault
 }

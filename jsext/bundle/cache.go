@@ -8,9 +8,15 @@ const maxEntries = 4096
 // A Cache holds the latest build of each entry file. It is safe for concurrent use.
 type Cache struct {
 	resolve Resolver
+	store   store
 
 	mu      sync.Mutex
-	entries map[string]*cached
+	entries map[key]*cached
+}
+
+type key struct {
+	form Form
+	file string
 }
 
 type cached struct {
@@ -22,24 +28,29 @@ type cached struct {
 
 // NewCache returns an empty cache.
 func NewCache(resolve Resolver) *Cache {
-	return &Cache{resolve: resolve, entries: map[string]*cached{}}
+	return &Cache{resolve: resolve, entries: map[key]*cached{}}
 }
 
 // Get returns the build of a file, given by its real path, as the disk has it now.
 // With force it bundles again even if no input seems to have changed.
-func (c *Cache) Get(file string, force bool) *Build {
-	entry := c.entry(file)
+func (c *Cache) Get(file string, force bool) *Build { return c.get(key{Extension, file}, force) }
+
+// GetAs is [Cache.Get] for a file that is no extension.
+func (c *Cache) GetAs(form Form, file string) *Build { return c.get(key{form, file}, false) }
+
+func (c *Cache) get(k key, force bool) *Build {
+	entry := c.entry(k)
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	if force || entry.build == nil || !unchanged(entry.inputs) {
-		entry.build, entry.inputs = build(file, c.resolve, entry.build)
+		entry.build, entry.inputs = c.build(k, force, entry.build)
 	}
 	return entry.build
 }
 
 // MarkGood notes that a build of file ran without a fault.
 func (c *Cache) MarkGood(file string, b *Build) {
-	entry := c.entry(file)
+	entry := c.entry(key{Extension, file})
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	entry.good = b
@@ -47,23 +58,23 @@ func (c *Cache) MarkGood(file string, b *Build) {
 
 // LastGood returns the build that was last given to [Cache.MarkGood], or nil.
 func (c *Cache) LastGood(file string) *Build {
-	entry := c.entry(file)
+	entry := c.entry(key{Extension, file})
 	entry.mu.Lock()
 	defer entry.mu.Unlock()
 	return entry.good
 }
 
-func (c *Cache) entry(file string) *cached {
+func (c *Cache) entry(k key) *cached {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries[file] == nil {
+	if c.entries[k] == nil {
 		for other := range c.entries {
 			if len(c.entries) < maxEntries {
 				break
 			}
 			delete(c.entries, other)
 		}
-		c.entries[file] = &cached{}
+		c.entries[k] = &cached{}
 	}
-	return c.entries[file]
+	return c.entries[k]
 }

@@ -17,17 +17,17 @@ const clockTick = 2 * time.Second
 
 // A stamp changes whenever a file does, given time. It is zero for a missing file.
 type stamp struct {
-	inode             uint64
-	size              int64
-	modified, changed int64
+	Inode             uint64
+	Size              int64
+	Modified, Changed int64
 }
 
 // An input is what a build saw at one path.
 type input struct {
-	stamp  stamp
-	digest [sha256.Size]byte
-	// settled says that the stamp was old enough, when seen, to vouch for the digest.
-	settled bool
+	Stamp  stamp
+	Digest [sha256.Size]byte
+	// Settled says that the stamp was old enough, when seen, to vouch for the digest.
+	Settled bool
 }
 
 func stampOf(path string) (stamp, uint32, error) {
@@ -56,8 +56,8 @@ func observe(path string) (seen input, content []byte, err error) {
 		err = &fs.PathError{Op: "open", Path: path, Err: errors.New("not a regular file")}
 	}
 	fmt.Fprint(hash, err)
-	seen = input{stamp: current, settled: now.Sub(time.Unix(0, current.changed)) > clockTick}
-	hash.Sum(seen.digest[:0])
+	seen = input{Stamp: current, Settled: now.Sub(time.Unix(0, current.Changed)) > clockTick}
+	hash.Sum(seen.Digest[:0])
 	return seen, content, err
 }
 
@@ -79,13 +79,13 @@ func listing(dir string) []string {
 // unchanged reports whether every input is as it was, and renews the stamps of those that it had to read.
 func unchanged(inputs map[string]input) bool {
 	for path, before := range inputs {
-		if before.settled {
-			if current, _, _ := stampOf(path); current == before.stamp {
+		if before.Settled {
+			if current, _, _ := stampOf(path); current == before.Stamp {
 				continue
 			}
 		}
 		now, _, _ := observe(path)
-		if now.digest != before.digest {
+		if now.Digest != before.Digest {
 			return false
 		}
 		inputs[path] = now

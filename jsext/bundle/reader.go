@@ -26,8 +26,9 @@ const (
 	fileInfo      = "__primedFile"
 	fileInfoStart = "var " + fileInfo + " = "
 
-	importedHost = "host-import"
-	requiredHost = "host-require"
+	importedHost  = "host-import"
+	requiredHost  = "host-require"
+	missingModule = "missing"
 )
 
 // A reader is the esbuild plugin through which one build sees the disk. It
@@ -35,10 +36,19 @@ const (
 type reader struct {
 	entry   string
 	resolve Resolver
+	options compilerOptions
+	// unresolved has esbuild's fault for each module that the build before did not find.
+	unresolved map[reference]api.Message
+	// probing makes the host modules empty. See [Cache.Uses].
+	probing bool
 
 	mu     sync.Mutex
 	inputs map[string]input
 	sizes  map[string]int
+}
+
+func newReader(entry string, resolve Resolver) *reader {
+	return &reader{entry: entry, resolve: resolve, inputs: map[string]input{}, sizes: map[string]int{}}
 }
 
 func (r *reader) setup(build api.PluginBuild) {
@@ -51,10 +61,17 @@ func (r *reader) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 		return api.OnResolveResult{Path: r.entry}, nil
 	}
 	if name, ok := r.resolve(args.Path); ok {
-		if args.Kind == api.ResolveJSRequireCall {
-			return api.OnResolveResult{Path: name, Namespace: requiredHost}, nil
+		return r.host(name, args.Kind), nil
+	}
+	if strings.HasSuffix(args.Path, ".node") && strings.Contains(args.Path, "/") {
+		// As a host module that primed lacks, it loads, and throws its name when it is used.
+		return r.host("the native addon "+filepath.Base(args.Path), api.ResolveJSImportStatement), nil
+	}
+	if _, missed := r.unresolved[reference{args.Importer, args.Path}]; missed {
+		if args.Kind != api.ResolveJSImportStatement {
+			return api.OnResolveResult{Path: args.Path, External: true}, nil
 		}
-		return api.OnResolveResult{Path: name, Namespace: importedHost}, nil
+		return api.OnResolveResult{Path: fmt.Sprintf("%s, %s", schema.MustMarshal(args.Path), schema.MustMarshal(args.Importer)), Namespace: missingModule}, nil
 	}
 	switch {
 	case filepath.IsAbs(args.Path):
@@ -65,6 +82,7 @@ func (r *reader) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error) 
 		r.noteNearest(args.ResolveDir, "package.json")
 	default:
 		r.notePackage(args.ResolveDir, args.Path)
+		r.noteAliased(args.Path)
 	}
 	return api.OnResolveResult{}, nil // esbuild resolves it
 }
@@ -112,7 +130,7 @@ func (r *reader) note(path string) (exists bool) {
 		seen, _, _ = observe(path) // a failure is part of what is seen
 		r.inputs[path] = seen
 	}
-	return seen.stamp != stamp{}
+	return seen.Stamp != stamp{}
 }
 
 func (r *reader) read(path string) ([]byte, error) {
@@ -127,13 +145,26 @@ func (r *reader) read(path string) ([]byte, error) {
 }
 
 func (r *reader) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
-	if args.Namespace == importedHost || args.Namespace == requiredHost {
-		// As CommonJS, so that a name which the module lacks cannot fail the build.
-		getter := "__primedImport"
-		if args.Namespace == requiredHost {
-			getter = "__primedRequire"
-		}
-		return api.OnLoadResult{Contents: new(fmt.Sprintf("module.exports = %s(%s);", getter, schema.MustMarshal(args.Path)))}, nil
+	// As CommonJS, so that a name which the module lacks cannot fail the build.
+	exporting := func(format string, values ...any) (api.OnLoadResult, error) {
+		return api.OnLoadResult{Contents: new("module.exports = " + fmt.Sprintf(format, values...))}, nil
+	}
+	switch suffix := filepath.Ext(args.Path); {
+	case r.probing && (args.Namespace == importedHost || args.Namespace == requiredHost):
+		return api.OnLoadResult{Contents: new("export default 0")}, nil
+	case args.Namespace == importedHost:
+		return exporting("__primedImport(%s)", schema.MustMarshal(args.Path))
+	case args.Namespace == requiredHost:
+		return exporting("__primedRequire(%s)", schema.MustMarshal(args.Path))
+	case args.Namespace == missingModule:
+		return exporting("__primedImport(%q).requireFrom(%s)", RequireModule, args.Path)
+	case args.Namespace != "file":
+		return api.OnLoadResult{}, nil
+	case suffix == ".node":
+		return exporting("__primedImport(%s)", schema.MustMarshal("the native addon "+filepath.Base(args.Path)))
+	case args.Path != r.entry && !IsScript(args.Path) && suffix != ".json" && suffix != ".txt" && args.With["type"] == "":
+		// It may only lie in a folder that a computed path begins with.
+		return exporting("(() => { throw new Error(%s) })()", schema.MustMarshal("cannot import "+args.Path+": it is neither a script nor JSON"))
 	}
 	data, err := r.read(args.Path)
 	if err == nil {
@@ -142,10 +173,14 @@ func (r *reader) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	if err != nil {
 		return api.OnLoadResult{}, err
 	}
-	if IsScript(args.Path) {
+	if IsScript(args.Path) && args.With["type"] == "" {
 		data = declareFileInfo(args.Path, data)
 	}
-	return api.OnLoadResult{Contents: new(string(data)), Loader: api.LoaderDefault, ResolveDir: filepath.Dir(args.Path)}, nil
+	loader := api.LoaderDefault
+	if args.With["type"] == "text" {
+		loader = api.LoaderText
+	}
+	return api.OnLoadResult{Contents: new(string(data)), Loader: loader, ResolveDir: filepath.Dir(args.Path)}, nil
 }
 
 // ScriptSuffixes lists the endings of the files that can be an entry, the preferred first.
@@ -170,5 +205,6 @@ func declareFileInfo(path string, source []byte) []byte {
 		"filename": path,
 		"dirname":  filepath.Dir(path),
 	})
-	return slices.Concat([]byte(fileInfoStart), info, []byte(";"), source)
+	resolve := fmt.Appendf(nil, ", resolve: (name) => __primedImport(%q).resolveURL(name, %s) };", RequireModule, schema.MustMarshal(path))
+	return slices.Concat([]byte(fileInfoStart), bytes.TrimSuffix(info, []byte("}")), resolve, source)
 }

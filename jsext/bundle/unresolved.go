@@ -1,0 +1,57 @@
+package bundle
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"primed/schema"
+)
+
+// A reference is one file's mention of a module.
+type reference struct{ importer, specifier string }
+
+// noteUnresolved notes the modules that esbuild did not find, and reports whether there are any.
+// The next build leaves them to run time, since code that is never run may name anything.
+func (r *reader) noteUnresolved(faults []api.Message) bool {
+	r.unresolved = map[reference]api.Message{}
+	for _, fault := range faults {
+		quoted, _ := strings.CutPrefix(fault.Text, "Could not resolve ")
+		if specifier, err := strconv.Unquote(quoted); err == nil && fault.Location != nil {
+			r.unresolved[reference{filepath.Join("/", fault.Location.File), specifier}] = fault
+		}
+	}
+	return len(r.unresolved) > 0
+}
+
+// neededAtOnce returns the faults of the unresolved modules that import statements alone lead to from the entry.
+func (r *reader) neededAtOnce(metafile string) (faults []api.Message) {
+	var graph struct {
+		Inputs map[string]struct {
+			Imports []struct {
+				Path     string `json:"path"`
+				Kind     string `json:"kind"`
+				Original string `json:"original"`
+			} `json:"imports"`
+		} `json:"inputs"`
+	}
+	if len(r.unresolved) == 0 || schema.UnmarshalOver([]byte(metafile), &graph) != nil {
+		return nil
+	}
+	for reached, i := []string{r.entry[1:]}, 0; i < len(reached); i++ {
+		for _, next := range graph.Inputs[reached[i]].Imports {
+			if next.Kind != "import-statement" {
+				continue
+			}
+			if fault, ok := r.unresolved[reference{"/" + reached[i], next.Original}]; ok {
+				faults = append(faults, fault)
+			} else if !slices.Contains(reached, next.Path) {
+				reached = append(reached, next.Path)
+			}
+		}
+	}
+	return faults
+}
