@@ -1,3 +1,5 @@
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: they are what is removed
+
 /** The codes that turn each terminal style on and off. */
 export const colors: Record<string, [number, number]> = {
   reset: [0, 0],
@@ -30,7 +32,6 @@ export function paint(text: string, style: string): string {
 
 /** Removes commands to the terminal: those ended by a terminator, control sequences, and short escapes. */
 export function stripEscapes(text: string): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is removed
   return text.replace(
     /\x1b\][^\x07\x1b\x9c]*(?:\x07|\x1b\\|\x9c)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[()#]?[0-~]/g,
     "",

@@ -161,7 +161,10 @@ export function once(source: Loose, name: Name, options?: { signal?: AbortSignal
       how(value);
     };
     const fail = (error: unknown) => settle(reject, error);
-    unlisten = listen(source, { ...(source.on && { error: fail }), [name]: (...args) => settle(resolve, args) });
+    unlisten = listen(source, {
+      ...(source.on && { error: fail }),
+      [name]: (...args: unknown[]) => settle(resolve, args),
+    });
     unwatch = whenAborted(options?.signal, fail);
   });
 }

@@ -1,7 +1,7 @@
 import { callable, type Loose } from "./callable.ts";
+import * as web from "./stream-adapters.ts";
 import { begin, type Callback, notImplemented, type Options } from "./stream-base.ts";
 import { Readable, ReadableState } from "./stream-readable.ts";
-import * as web from "./stream-web.ts";
 import { WritableState, Writer } from "./stream-writable.ts";
 
 // biome-ignore lint/suspicious/noUnsafeDeclarationMerging: Writer's members are copied in below

@@ -3,9 +3,9 @@ import { bytesOf } from "./bytes.ts";
 import { callable, type Loose } from "./callable.ts";
 import { coded } from "./errors.ts";
 import { type Listener, listen } from "./events.ts";
+import * as web from "./stream-adapters.ts";
 import { begin, Destroyable, fail, later, notImplemented, type Options, report, retire, Side } from "./stream-base.ts";
 import * as iteration from "./stream-iteration.ts";
-import * as web from "./stream-web.ts";
 import { StringDecoder } from "./string_decoder.ts";
 
 export class ReadableState extends Side {

@@ -2,9 +2,9 @@ import { canonical } from "./buffer.ts";
 import { bytesOf } from "./bytes.ts";
 import { callable, type Loose } from "./callable.ts";
 import { coded } from "./errors.ts";
+import * as web from "./stream-adapters.ts";
 import type { Callback, Options } from "./stream-base.ts";
 import { attempt, begin, Destroyable, fail, later, notImplemented, report, retire, Side } from "./stream-base.ts";
-import * as web from "./stream-web.ts";
 
 type Write = { chunk: Loose; encoding: string; size: number; callback?: Callback };
 
