@@ -63,6 +63,7 @@ func (r *Realm) mend(name string, object *goja.Object) *goja.Object {
 	case "RegExp":
 		return r.withNewerFlags(object)
 	case "ArrayBuffer":
+		r.guardTransfer(prototypeOf(object))
 		return r.guardAllocation(object, 1)
 	case "Error", "AggregateError", "EvalError", "RangeError", "ReferenceError", "SyntaxError", "TypeError", "URIError":
 		return r.withStacks(name, object)

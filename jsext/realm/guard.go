@@ -178,11 +178,21 @@ func (r *Realm) guard(owner *goja.Object, name string, check func(goja.FunctionC
 
 func (r *Realm) guardAllocation(class *goja.Object, elementSize float64) *goja.Object {
 	return r.wrapClass(class, func(call goja.ConstructorCall, construct func() *goja.Object) *goja.Object {
-		if lengthAskedBy(call.Argument(0))*elementSize > MaxBufferBytes {
-			panic(r.Error("RangeError", "Array buffer allocation failed"))
-		}
+		r.checkBufferBytes(lengthAskedBy(call.Argument(0)) * elementSize)
 		return construct()
 	})
+}
+
+func (r *Realm) guardTransfer(prototype *goja.Object) {
+	for _, name := range []string{"transfer", "transferToFixedLength"} {
+		r.guard(prototype, name, func(call goja.FunctionCall) { r.checkBufferBytes(call.Argument(0).ToFloat()) })
+	}
+}
+
+func (r *Realm) checkBufferBytes(size float64) {
+	if size > MaxBufferBytes {
+		panic(r.Error("RangeError", "Array buffer allocation failed"))
+	}
 }
 
 func lengthAskedBy(argument goja.Value) float64 {

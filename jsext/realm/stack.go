@@ -70,9 +70,9 @@ func (r *Realm) captureStack(target, above *goja.Object) {
 	define(target, "stack", r.VM.ToValue(text.String()), goja.FLAG_FALSE)
 }
 
-// callSites can know above only by its name, as goja's frames do not give their functions.
+// callSites can know above only by its name, as goja's frames do not give their functions. A class's constructor has none, and stays.
 func (r *Realm) callSites(above *goja.Object, limit int) (sites []callSite) {
-	frames := r.VM.CaptureCallStack(maxStackFrames, nil)
+	frames := r.VM.CaptureCallStack(0, nil)
 	if above != nil && above.Get("name") != nil {
 		name := above.Get("name").String()
 		frames = frames[1+slices.IndexFunc(frames, func(frame goja.StackFrame) bool { return frame.FuncName() == name }):]

@@ -46,7 +46,7 @@ export class Blob {
   }
 
   stream(): ReadableStream<Uint8Array> {
-    return ReadableStream.from(this.size ? [this.#content.slice()] : []);
+    return ReadableStream.from<Uint8Array>(this.size ? [this.#content.slice()] : []);
   }
 }
 

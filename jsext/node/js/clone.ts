@@ -59,7 +59,8 @@ export function structuredClone<T>(root: T, options?: { transfer?: Iterable<unkn
     }
   });
   for (const moved of options?.transfer ?? []) {
-    if (!(moved instanceof ArrayBuffer)) throw new DOMException("Found invalid object in transferList", "DataCloneError");
+    if (!(moved instanceof ArrayBuffer))
+      throw new DOMException("Found invalid object in transferList", "DataCloneError");
     (moved as unknown as { transfer(): void }).transfer();
   }
   return result;

@@ -17,7 +17,7 @@ export class Content {
 
   get stream(): Stream {
     if (!this.made) {
-      this.made = ReadableStream.from(this.bytes?.length ? [this.bytes.slice()] : []);
+      this.made = ReadableStream.from<Uint8Array>(this.bytes?.length ? [this.bytes.slice()] : []);
       if (this.#taken) this.made.getReader().cancel();
     }
     return this.made;

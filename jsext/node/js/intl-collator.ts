@@ -13,7 +13,12 @@ function comparer(locale: string, options: Options): Compare {
   const sensitivity = oneOf("sensitivity", options.sensitivity, "base", "accent", "case", "variant");
   if (caseFirst === "upper") refuse('the Intl option caseFirst: "upper"');
   const noAccents = sensitivity === "base" || sensitivity === "case";
-  const compare = native.comparer(locale, Boolean(numeric), noAccents, sensitivity === "base" || sensitivity === "accent");
+  const compare = native.comparer(
+    locale,
+    Boolean(numeric),
+    noAccents,
+    sensitivity === "base" || sensitivity === "accent",
+  );
   if (!ignorePunctuation && sensitivity !== "case") return compare;
   // Accents weigh in the comparison of case too, so they have to go first.
   const dropped = new RegExp(`[${ignorePunctuation ? "\\p{P}\\s" : ""}${noAccents ? "\\p{Mn}" : ""}]`, "gu");

@@ -61,7 +61,8 @@ function datePattern(o: DateOptions, locale: string): Pattern {
 
 function timePattern(o: DateOptions, locale: string): Pattern {
   const twelve = o.hourCycle === "h11" || o.hourCycle === "h12";
-  const bare = /^sv|GB/.test(locale) && o.minute === "2-digit" && !o.timeStyle && o.hour12 === undefined;
+  const bare =
+    /^sv|GB/.test(locale) && (o.minute === "2-digit" || o.timeZoneName) && !o.timeStyle && o.hour12 === undefined;
   const clock = join(
     ":",
     field("hour", o.hour, o.hour === "2-digit" || !(twelve || bare)),

@@ -69,7 +69,8 @@ export class DateTimeFormat extends Localized {
     const parts = this.#pattern.map((piece, i) => {
       if (i % 2 === 0) return { type: "literal", value: piece };
       const type = piece.replace("2", "");
-      const value = type === "timeZoneName" ? zoneName(this.#options[type], this.locale, ...zone) : this.#field(type, wall);
+      const value =
+        type === "timeZoneName" ? zoneName(this.#options[type], this.locale, ...zone) : this.#field(type, wall);
       return { type, value: type === piece ? `${value}` : twoDigits(value) };
     });
     return parts.filter((part) => part.value);
@@ -77,7 +78,8 @@ export class DateTimeFormat extends Localized {
 
   #field(type: string, wall: Date): string | number {
     const o = this.#options;
-    const name = (long: string, style?: string) => long.slice(0, style === "long" ? undefined : style === "short" ? 3 : 1);
+    const name = (long: string, style?: string) =>
+      long.slice(0, style === "long" ? undefined : style === "short" ? 3 : 1);
     const [hour, month] = [wall.getUTCHours(), wall.getUTCMonth()];
     switch (type) {
       case "weekday":
@@ -103,7 +105,11 @@ export class DateTimeFormat extends Localized {
   }
 
   override resolvedOptions(): object {
-    const { hourCycle, timeZone = native.localZone().replace("Etc/UTC", "UTC") || undefined, ...fields } = this.#options;
+    const {
+      hourCycle,
+      timeZone = native.localZone().replace("Etc/UTC", "UTC") || undefined,
+      ...fields
+    } = this.#options;
     const cycle = fields.hour && { hourCycle, hour12: hourCycle === "h11" || hourCycle === "h12" };
     return { locale: this.locale, calendar: "gregory", numberingSystem: "latn", timeZone, ...cycle, ...fields };
   }

@@ -78,7 +78,8 @@ function resolve(given: NumberOptions): NumberOptions {
   if (given.minimumSignificantDigits !== undefined || given.maximumSignificantDigits !== undefined) {
     const fewest = digitCount("minimumSignificantDigits", given.minimumSignificantDigits, 1, 21) ?? 1;
     o.minimumSignificantDigits = fewest;
-    o.maximumSignificantDigits = digitCount("maximumSignificantDigits", given.maximumSignificantDigits, fewest, 21) ?? 21;
+    o.maximumSignificantDigits =
+      digitCount("maximumSignificantDigits", given.maximumSignificantDigits, fewest, 21) ?? 21;
   } else if (!compact || least !== undefined || most !== undefined) {
     o.minimumFractionDigits = least ?? Math.min(cents, most ?? cents);
     o.maximumFractionDigits = most ?? Math.max(o.minimumFractionDigits, o.style === "decimal" ? 3 : cents);
@@ -122,7 +123,10 @@ export class NumberFormat extends Localized {
   #magnitude(exact: Decimal, negative: boolean): Part[] {
     const o = this.#options;
     if (o.style === "percent" && exact.digits) exact.point += 2;
-    const directed: Record<string, string> = { floor: negative ? "expand" : "trunc", ceil: negative ? "trunc" : "expand" };
+    const directed: Record<string, string> = {
+      floor: negative ? "expand" : "trunc",
+      ceil: negative ? "trunc" : "expand",
+    };
     const mode = directed[o.roundingMode as string] ?? o.roundingMode;
     const scaleOf = (point: number) => (o.notation === "compact" ? Math.min(Math.max(point - 1, 0) / 3, 4) | 0 : 0);
     const whole = exact.point - 3 * scaleOf(exact.point);
@@ -137,7 +141,10 @@ export class NumberFormat extends Localized {
 
   #digits({ digits, point }: Decimal): Part[] {
     const o = this.#options;
-    const integer = (point > 0 ? digits.slice(0, point).padEnd(point, "0") : "").padStart(o.minimumIntegerDigits ?? 1, "0");
+    const integer = (point > 0 ? digits.slice(0, point).padEnd(point, "0") : "").padStart(
+      o.minimumIntegerDigits ?? 1,
+      "0",
+    );
     let fraction = (point < 0 ? "0".repeat(-point) + digits : digits.slice(point)).replace(/0+$/, "");
     if (fraction || o.trailingZeroDisplay === "auto") {
       const significant = o.minimumSignificantDigits;
@@ -160,10 +167,11 @@ export class NumberFormat extends Localized {
 
 let plain: NumberFormat | undefined;
 
-function toLocaleString(this: number | bigint, locales?: Locales, options?: NumberOptions): string {
-  if (options || (locales !== undefined && locales !== "en-US")) return new NumberFormat(locales, options).format(this.valueOf());
+function localized(this: number | bigint, locales?: Locales, options?: NumberOptions): string {
+  if (options || (locales !== undefined && locales !== "en-US"))
+    return new NumberFormat(locales, options).format(this.valueOf());
   plain ??= new NumberFormat();
   return plain.format(this.valueOf());
 }
 
-export { toLocaleString as "Number.prototype.toLocaleString", toLocaleString as "BigInt.prototype.toLocaleString" };
+export { localized as "Number.prototype.toLocaleString", localized as "BigInt.prototype.toLocaleString" };

@@ -67,7 +67,7 @@ export class ListFormat extends Localized {
     const style = oneOf("style", options.style, "long", "short", "narrow") ?? "long";
     const type = oneOf("type", options.type, "conjunction", "disjunction", "unit") ?? "conjunction";
     this.#comma = type === "unit" && style === "narrow" ? " " : ", ";
-    this.#word = type === "disjunction" ? "or " : type === "unit" ? "" : { long: "and ", short: "& ", narrow: "" }[style];
+    this.#word = type === "disjunction" ? "or " : type === "unit" ? "" : ({ long: "and ", short: "& " }[style] ?? "");
   }
 
   formatToParts(list: Iterable<string> = []): Part[] {

@@ -28,7 +28,8 @@ export class Segmenter extends Localized {
       *[Symbol.iterator]() {
         for (let i = 0; i < ends.length; i++) yield at(i);
       },
-      containing: (index = 0) => (index >= 0 && index < input.length ? at(ends.findIndex((end) => end > index)) : undefined),
+      containing: (index = 0) =>
+        index >= 0 && index < input.length ? at(ends.findIndex((end) => end > index)) : undefined,
     };
   }
 

@@ -5,11 +5,11 @@ import * as number from "./intl-number.ts";
 import * as phrases from "./intl-phrases.ts";
 import * as segmenter from "./intl-segmenter.ts";
 
-export const Intl = { getCanonicalLocales: (locales?: string | string[]) => canonicalLocales(locales) };
+const intl = { getCanonicalLocales: (locales?: string | string[]) => canonicalLocales(locales) };
 
 /** Has a class load when it is first named. The three oldest may be called without new. */
 function offer(name: string, module: object, callable = false): void {
-  const set = (value: unknown) => Object.defineProperty(Intl, name, { value, writable: true });
+  const set = (value: unknown) => Object.defineProperty(intl, name, { value, writable: true });
   function get(): unknown {
     const type = Reflect.get(module, name);
     function either(...args: unknown[]) {
@@ -18,7 +18,7 @@ function offer(name: string, module: object, callable = false): void {
     either.prototype = type.prototype;
     return Reflect.get(set(callable ? Object.setPrototypeOf(either, type) : type), name);
   }
-  Object.defineProperty(Intl, name, { get, set, configurable: true });
+  Object.defineProperty(intl, name, { get, set, configurable: true });
 }
 
 offer("Collator", collator, true);
@@ -28,3 +28,5 @@ offer("ListFormat", phrases);
 offer("PluralRules", phrases);
 offer("RelativeTimeFormat", phrases);
 offer("Segmenter", segmenter);
+
+export { intl as Intl };

@@ -92,7 +92,8 @@ export function btoa(data: unknown): string {
 
 export function atob(data: unknown): string {
   let digits = `${data}`.replace(/[\t\n\f\r ]/g, "");
-  if (digits.length % 4 === 0) digits = digits.slice(0, digits.endsWith("==") ? -2 : digits.endsWith("=") ? -1 : undefined);
+  if (digits.length % 4 === 0)
+    digits = digits.slice(0, digits.endsWith("==") ? -2 : digits.endsWith("=") ? -1 : undefined);
   if (/[^A-Za-z0-9+/]/.test(digits)) throw new DOMException("Invalid character", "InvalidCharacterError");
   if (digits.length % 4 === 1) {
     throw new DOMException("The string to be decoded is not correctly encoded.", "InvalidCharacterError");

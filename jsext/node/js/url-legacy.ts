@@ -1,4 +1,4 @@
-import querystring from "node:querystring";
+import * as querystring from "node:querystring";
 import { wrongType } from "./errors.ts";
 import { URL } from "./web-url.ts";
 
@@ -77,7 +77,9 @@ export function format(input: string | Partial<Url>): string {
   if (url.slashes || (SLASHED.test(protocol) && host)) [host, pathname] = [`//${host}`, prefixed("/", pathname)];
   else if (protocol === "file:") host = "//";
   const query = url.query && typeof url.query === "object" ? querystring.stringify(url.query as never) : "";
-  return protocol + host + pathname + prefixed("?", url.search || query).replaceAll("#", "%23") + prefixed("#", url.hash);
+  return (
+    protocol + host + pathname + prefixed("?", url.search || query).replaceAll("#", "%23") + prefixed("#", url.hash)
+  );
 }
 
 export function resolve(from: string, to: string): string {

@@ -38,7 +38,8 @@ function parseQuery(query: string): [string, string][] {
 export class URLSearchParams extends Pairs<string> {
   constructor(init?: string | PairsInit | null) {
     super();
-    const refuse = () => coded(TypeError, "ERR_INVALID_TUPLE", "Each query pair must be an iterable [name, value] tuple");
+    const refuse = () =>
+      coded(TypeError, "ERR_INVALID_TUPLE", "Each query pair must be an iterable [name, value] tuple");
     Pairs.load(this, init && typeof init === "object" ? pairsOf(init, refuse) : parseQuery(`${init ?? ""}`));
   }
 
@@ -64,7 +65,9 @@ export class URLSearchParams extends Pairs<string> {
 }
 
 function parse(input: unknown, base?: unknown): Parts | null {
-  return base === undefined ? native.parse(`${input}`) : native.parse(`${base}`) && native.resolve(`${input}`, `${base}`);
+  return base === undefined
+    ? native.parse(`${input}`)
+    : native.parse(`${base}`) && native.resolve(`${input}`, `${base}`);
 }
 
 function mustParse(input: unknown, base?: unknown): Parts {

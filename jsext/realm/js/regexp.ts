@@ -12,7 +12,8 @@ export class NewerRegExp extends RegExp {
   readonly #locate?: Locate;
 
   constructor(pattern: string | RegExp, flags: string) {
-    if (/(.).*\1|u.*v|v.*u/.test(flags)) throw new SyntaxError(`Invalid flags supplied to RegExp constructor '${flags}'`);
+    if (/(.).*\1|u.*v|v.*u/.test(flags))
+      throw new SyntaxError(`Invalid flags supplied to RegExp constructor '${flags}'`);
     const source = pattern instanceof RegExp ? pattern.source : `${pattern}`;
     const older = flags.includes("v") ? withoutSets(source) : source;
     const olderFlags = flags.replace("d", "").replace("v", "u");

@@ -17,6 +17,7 @@ function keep<T extends object | undefined>(target: T): T {
   return target;
 }
 
+// biome-ignore lint/suspicious/noShadowRestrictedNames: this is that global
 export class WeakRef {
   readonly #read: () => object | undefined;
 
@@ -34,6 +35,7 @@ export class WeakRef {
   }
 }
 
+// biome-ignore lint/suspicious/noShadowRestrictedNames: this is that global
 export class FinalizationRegistry {
   readonly #cleanup: (held: unknown) => void;
   readonly #pending = new Set<() => void>();

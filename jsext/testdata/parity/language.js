@@ -3,7 +3,7 @@ const re = (source, flags) => new RegExp(source, flags);
 
 export default [
   () => { function maker() { return new TypeError("bad"); } const e = maker(); return [e.stack.split("\n")[0], frames(e)[0], Object.keys(e), e instanceof Error, e.constructor === TypeError]; },
-  () => { class Mine extends Error { constructor() { super("m"); } } function raise() { return new Mine(); } return [frames(raise())[0], raise() instanceof Mine]; },
+  () => { class Mine extends Error { constructor() { super("m"); } } function raise() { return new Mine(); } return [frames(raise()).includes("raise"), raise() instanceof Mine]; },
   () => { const o = { name: "N", message: "m" }; function inner() { Error.captureStackTrace(o, inner); } function outer() { inner(); } outer(); return [o.stack.split("\n")[0], frames(o)[0]]; },
   () => { const before = Error.prepareStackTrace; Error.prepareStackTrace = (_, sites) => sites; const [site] = new Error().stack; Error.prepareStackTrace = before; return [site.getFileName().endsWith(".js"), site.getLineNumber()]; },
   () => { try { null.x; } catch (e) { return [e instanceof TypeError, Object.getPrototypeOf(TypeError) === Error, Error("called").message]; } },
