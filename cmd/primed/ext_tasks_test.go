@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -119,9 +118,9 @@ func TestCallsThatAModelNamesAlikeShareNoTaskOrMemo(t *testing.T) {
 	w := world(t)
 	w.Write("bake", "")
 	w.Install("kiln.ts", kiln(gatedPhases))
-	const fire = `{"type":"message","id":%q,"parentId":%s,"message":{"role":"assistant","stopReason":"toolUse","content":[{"type":"toolCall","id":"same","name":"fire","arguments":{}}]}}` + "\n"
-	recording := `{"type":"session","version":3,"id":"r"}` + "\n" + fmt.Sprintf(fire, "a", "null") + fmt.Sprintf(fire, "b", `"a"`)
-	c := w.Stdio("--model", "replay/"+w.Write("recording.jsonl", recording))
+	w.Install("alike.ts", `export default (pi) => pi.on("message_end", ({ message }) => message.role !== "assistant" ? undefined :
+  { message: { ...message, content: message.content.map((block) => block.type === "toolCall" ? { ...block, id: "same" } : block) } });`)
+	c := w.Stdio("--model", "replay/"+w.Write("script.jsonl", strings.Repeat(`{"toolCalls":[{"name":"fire","arguments":{}}]}`+"\n", 2)+`{"text":"done"}`))
 	c.Ask(c.Session(P{"id": "s"}), "go")
 	equal(t, pluck(c.Events("tool_result"), "toolCallId"), []string{"same", "same"})
 	equal(t, pluck(c.Events("tool_result"), "content.0.text"), []string{"first completed 3", "later completed 3"})
