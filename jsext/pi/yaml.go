@@ -27,16 +27,16 @@ func parseYAML(r *realm.Realm, text string) goja.Value {
 }
 
 func yamlValue(r *realm.Realm, node *yaml.Node) goja.Value {
-	switch {
-	case node.Kind == yaml.AliasNode:
+	switch node.Kind {
+	case yaml.AliasNode:
 		return yamlValue(r, node.Alias)
-	case node.Kind == yaml.SequenceNode:
+	case yaml.SequenceNode:
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {
 			items[i] = yamlValue(r, item)
 		}
 		return r.VM.NewArray(items...)
-	case node.Kind == yaml.MappingNode:
+	case yaml.MappingNode:
 		object := r.VM.NewObject()
 		for i := 0; i < len(node.Content); i += 2 {
 			// A new object takes any property.

@@ -1,6 +1,6 @@
 // The whole of pi-ai, and its typings.
 
-import { randomUUID } from "node:crypto";
+import nodeCrypto from "node:crypto";
 import { modelRegistry } from "./models.ts";
 import type { Model, ThinkingLevel, Tool, ToolCall, Usage } from "./pi-ai-types.ts";
 import { checker } from "./validator.ts";
@@ -82,5 +82,5 @@ export function uuidv7(): string {
   lastStamp = now > lastStamp.time ? { time: now, counter: 0 } : { time, counter: next % COUNTER_SPAN };
   const digits = lastStamp.time.toString(16).padStart(12, "0");
   const counter = lastStamp.counter.toString(16).padStart(3, "0");
-  return `${digits.slice(0, 8)}-${digits.slice(8)}-7${counter}${randomUUID().slice(18)}`;
+  return `${digits.slice(0, 8)}-${digits.slice(8)}-7${counter}${nodeCrypto.randomUUID().slice(18)}`;
 }

@@ -2,13 +2,13 @@
 
 import type { sessionManager } from "./entries.ts";
 import type { modelRegistry, ProviderConfig } from "./models.ts";
-import type { CustomMessage, Model, ThinkingLevel, Usage } from "./pi-ai-types.ts";
+import type { AgentMessage, CustomMessage, Model, ThinkingLevel, Usage } from "./pi-ai-types.ts";
 import type { ExtensionEventResults, ExtensionEvents } from "./pi-coding-agent-events.ts";
 import type { Theme } from "./pi-coding-agent-ui.ts";
 import type { Static, TSchema } from "./typebox.ts";
-import type { Content, Entry, ToolResult } from "./types.ts";
+import type { Content, ToolResult } from "./types.ts";
 
-export type { Content, Entry as SessionEntry, ProviderConfig };
+export type { Content, ProviderConfig };
 
 type Fields = Record<string, unknown>;
 type Awaitable<T> = T | Promise<T>;
@@ -17,12 +17,39 @@ type DialogOptions = { signal?: AbortSignal; timeout?: number };
 type Outcome = Promise<{ cancelled: boolean }>;
 type Replacement = { setup?(manager: SessionManager): unknown; withSession?(ctx: ExtensionCommandContext): unknown };
 
-export type SessionManager = typeof sessionManager;
+// biome-ignore lint/suspicious/noExplicitAny: what a terminal would give, and primed never does
+type Terminal = any;
+type Stored<Type, Members> = { type: Type; id: string; parentId: string | null; timestamp: string } & Members;
+
+export type SessionMessageEntry = Stored<"message", { message: AgentMessage }>;
+export type CustomEntry<Data = unknown> = Stored<"custom", { customType: string; data?: Data }>;
+export type CompactionEntry = Stored<"compaction", { summary: string; firstKeptEntryId: string; tokensBefore: number }>;
+export type SessionEntry =
+  | SessionMessageEntry
+  | CustomEntry
+  | CompactionEntry
+  | Stored<"custom_message", Omit<CustomMessage, "role" | "timestamp">>
+  | Stored<"branch_summary", { summary: string; fromId: string }>
+  | Stored<"model_change", { provider: string; modelId: string }>
+  | Stored<"thinking_level_change", { thinkingLevel: string }>
+  | Stored<"label", { targetId: string; label?: string }>
+  | Stored<"session_info", { name?: string }>;
+
+interface EntryReaders {
+  getEntries(): SessionEntry[];
+  getBranch(fromId?: string | null): SessionEntry[];
+  getEntry(id: string): SessionEntry | undefined;
+  getLeafEntry(): SessionEntry | undefined;
+}
+
+export type SessionManager = Omit<typeof sessionManager, keyof EntryReaders> & EntryReaders;
+export type SlashCommandInfo = { name: string; description?: string; source: string; sourceInfo: SourceInfo };
+export type SourceInfo = { path: string; source: string; scope: string; origin: string; baseDir?: string };
 export type ModelRegistry = typeof modelRegistry;
 export type AgentToolResult<Details = unknown> = ToolResult<Details> & { usage?: Usage };
 export type AgentToolUpdateCallback<Details = unknown> = (update: AgentToolResult<Details>) => void;
 export type ToolRenderResultOptions = { expanded: boolean; isPartial: boolean };
-export type ToolInfo = { name: string; description: string; parameters: TSchema; sourceInfo: Fields };
+export type ToolInfo = { name: string; description: string; parameters: TSchema; sourceInfo: SourceInfo };
 export type ContextUsage = { tokens: number; contextWindow: number; percent: number };
 export type ExecOptions = { cwd?: string; signal?: AbortSignal; timeout?: number };
 export type ExecResult = { stdout: string; stderr: string; code: number; killed: boolean };
@@ -34,7 +61,7 @@ export interface ExtensionUIContext {
   setStatus(key: string, text: string | undefined): void;
   setWidget(
     key: string,
-    content: string[] | ((tui: never, theme: Theme) => Rendered) | undefined,
+    content: string[] | ((tui: Terminal, theme: Theme) => Rendered) | undefined,
     options?: Fields,
   ): void;
   select(title: string, choices: string[], options?: DialogOptions): Promise<string | undefined>;
@@ -43,13 +70,16 @@ export interface ExtensionUIContext {
   editor(title: string, prefill?: string): Promise<string | undefined>;
   // The rest are for a terminal, and do nothing.
   custom<T>(
-    factory: (tui: never, theme: Theme, keys: never, done: (result: T) => void) => unknown,
+    factory: (tui: Terminal, theme: Theme, keys: Terminal, done: (result: T) => void) => unknown,
     options?: Fields,
   ): Promise<T | undefined>;
   setTitle(title: string): void;
   setWorkingMessage(message?: string): void;
-  setHeader(factory: unknown): void;
-  setFooter(factory: unknown): void;
+  setWorkingVisible(visible: boolean): void;
+  setHiddenThinkingLabel(label?: string): void;
+  setHeader(factory: ((tui: Terminal, theme: Theme) => unknown) | undefined): void;
+  setFooter(factory: ((tui: Terminal, theme: Theme, data: Terminal) => unknown) | undefined): void;
+  setEditorComponent(factory: ((tui: Terminal, theme: Terminal, keys: Terminal) => unknown) | undefined): void;
   setEditorText(text: string): void;
   getEditorText(): string;
 }
@@ -106,6 +136,7 @@ export interface ToolDefinition<Parameters extends TSchema = TSchema, Details = 
   outputSchema?: TSchema;
   annotations?: Fields;
   replay?: "safe";
+  renderShell?: string;
   prepareArguments?(args: unknown): unknown;
   execute(
     toolCallId: string,
@@ -150,7 +181,7 @@ export interface ExtensionAPI {
   setActiveTools(names: string[]): void;
 
   registerCommand(name: string, command: RegisteredCommand): void;
-  getCommands(): { name: string; description?: string; source: string; sourceInfo: Fields }[];
+  getCommands(): SlashCommandInfo[];
   registerFlag(
     name: string,
     flag: { type: "boolean" | "string"; description?: string; default?: boolean | string },
@@ -160,6 +191,10 @@ export interface ExtensionAPI {
   registerMessageRenderer<Details>(
     customType: string,
     render: (message: CustomMessage<Details>, options: { expanded: boolean }, theme: Theme) => Rendered | undefined,
+  ): void;
+  registerEntryRenderer<Data>(
+    customType: string,
+    render: (entry: CustomEntry<Data>, options: { expanded: boolean }, theme: Theme) => Rendered | undefined,
   ): void;
 
   sendMessage<Details>(

@@ -9,7 +9,8 @@ import type {
   ToolResultMessage,
   Usage,
 } from "./pi-ai-types.ts";
-import type { Content, Entry, ImageContent, ToolResult } from "./types.ts";
+import type { CompactionEntry, SessionEntry } from "./pi-coding-agent-api.ts";
+import type { Content, ImageContent, ToolResult } from "./types.ts";
 
 type Fields = Record<string, unknown>;
 // biome-ignore lint/suspicious/noExplicitAny: the shape depends on the tool
@@ -27,12 +28,17 @@ interface Payloads {
   session_before_tree: { preparation: Fields };
   session_tree: { newLeafId: string | null; oldLeafId: string | null };
   session_before_compact: {
-    preparation: Fields & { messagesToSummarize: AgentMessage[]; firstKeptEntryId: string; tokensBefore: number };
-    branchEntries: Entry[];
+    preparation: Fields & {
+      messagesToSummarize: AgentMessage[];
+      turnPrefixMessages: AgentMessage[];
+      firstKeptEntryId: string;
+      tokensBefore: number;
+    };
+    branchEntries: SessionEntry[];
     customInstructions?: string;
     signal: AbortSignal;
   };
-  session_compact: { compactionEntry: Entry; fromExtension: boolean };
+  session_compact: { compactionEntry: CompactionEntry; fromExtension: boolean };
   input: { text: string; images?: ImageContent[]; source: string };
   before_agent_start: { prompt: string; images?: ImageContent[]; systemPrompt: string; systemPromptOptions: Fields };
   agent_start: unknown;
@@ -65,7 +71,8 @@ export interface ExtensionEventResults {
   session_before_fork: Cancel;
   session_before_tree: Cancel;
   session_before_compact: Cancel & { compaction?: { summary: string; firstKeptEntryId: string } & Fields };
-  input: { action: "continue" | "handled" } | { action: "transform"; text: string; images?: ImageContent[] };
+  /** The action is "continue", "handled" or "transform". */
+  input: { action: string; text?: string; images?: ImageContent[] };
   before_agent_start: { message?: Omit<CustomMessage, "role" | "timestamp">; systemPrompt?: string };
   agent_before_settle: Boundary;
   turn_end: Boundary;
@@ -78,6 +85,7 @@ export interface ExtensionEventResults {
 export type SessionStartEvent = ExtensionEvents["session_start"];
 export type SessionShutdownEvent = ExtensionEvents["session_shutdown"];
 export type SessionBeforeCompactEvent = ExtensionEvents["session_before_compact"];
+export type SessionBeforeSwitchEvent = ExtensionEvents["session_before_switch"];
 export type InputEvent = ExtensionEvents["input"];
 export type InputEventResult = ExtensionEventResults["input"];
 export type BeforeAgentStartEvent = ExtensionEvents["before_agent_start"];
