@@ -147,12 +147,13 @@ func TestBuiltInsThatWouldOverflowOrExhaustMemoryThrow(t *testing.T) {
 		`const o = {}; Reflect.setPrototypeOf(new Proxy(o, {}), new Proxy(o, {})); o.x;`:         "Cyclic",
 		`const h: any = {}, p: any = new Proxy({}, h); h.__proto__ = Object.create(p); p.x;`:     "Cyclic",
 		`let p = {}; const h = Object.create(null); for (;;) p = new Proxy(p, new Proxy(p, h));`: "call stack",
-		deep + `String(a);`:                     "call stack",
-		`Array(2 ** 32 - 1).join("ab");`:        "Invalid string length",
-		`new ArrayBuffer(1).transfer(2 ** 44);`: "allocation failed",
-		`Array(2 ** 32 - 1).fill(0);`:           "Invalid array length",
-		`Array(2 ** 32 - 1).toSorted();`:        "Invalid array length",
-		`Array.from({ length: 2 ** 31 });`:      "Invalid array length",
+		deep + `String(a);`:                                     "call stack",
+		`Array(2 ** 32 - 1).join("ab");`:                        "Invalid string length",
+		`new ArrayBuffer(1).transfer(2 ** 44);`:                 "allocation failed",
+		`const e: any = new Error(); e.message = e; String(e);`: "call stack",
+		`Array(2 ** 32 - 1).fill(0);`:                           "Invalid array length",
+		`Array(2 ** 32 - 1).toSorted();`:                        "Invalid array length",
+		`Array.from({ length: 2 ** 31 });`:                      "Invalid array length",
 	} {
 		t.Run(body, func(t *testing.T) { wantError(t, newWorld(t, false).run("", body), want) })
 	}

@@ -58,19 +58,29 @@ func (r *Realm) guardNestedArrays(prototype *goja.Object) {
 			panic(r.overflow())
 		}
 	})
-	join, depth := nativeMethod(prototype, "join"), 0
-	r.setMethod(prototype, "join", func(call goja.FunctionCall) goja.Value {
+	r.guardRecursion(prototype, "join", func(call goja.FunctionCall) {
 		separator := 1
 		if text, ok := call.Argument(0).(goja.String); ok {
 			separator = text.Length()
 		}
 		r.checkStringLength(lengthAskedBy(call.This) * float64(separator))
+	})
+}
+
+// guardRecursion is guard for a method that can reach itself with no script in between.
+func (r *Realm) guardRecursion(owner *goja.Object, name string, check func(goja.FunctionCall)) {
+	original, depth := nativeMethod(owner, name), 0
+	if original == nil {
+		return
+	}
+	r.setMethod(owner, name, func(call goja.FunctionCall) goja.Value {
+		check(call)
 		depth++
 		defer func() { depth-- }()
 		if depth > maxNesting {
 			panic(r.overflow())
 		}
-		return join(call)
+		return original(call)
 	})
 }
 

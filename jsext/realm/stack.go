@@ -25,6 +25,7 @@ func (r *Realm) withStacks(name string, class *goja.Object) *goja.Object {
 		_ = wrapped.SetPrototype(r.builtin("Error").(*goja.Object)) // a new function is extensible
 		return wrapped
 	}
+	r.guardRecursion(prototypeOf(class), "toString", func(goja.FunctionCall) {})
 	define(wrapped, "stackTraceLimit", r.VM.ToValue(defaultStackFrames), goja.FLAG_TRUE)
 	r.setMethod(wrapped, "captureStackTrace", func(call goja.FunctionCall) goja.Value {
 		above, _ := call.Argument(1).(*goja.Object)
@@ -63,11 +64,26 @@ func (r *Realm) captureStack(target, above *goja.Object) {
 		return
 	}
 	var text strings.Builder
-	text.WriteString(r.Loop.Call(prototypeOf(class).Get("toString"), target).String())
+	text.WriteString(errorHeading(target))
 	for _, site := range sites {
 		text.WriteString("\n    at " + site.String())
 	}
 	define(target, "stack", r.VM.ToValue(text.String()), goja.FLAG_FALSE)
+}
+
+// errorHeading is Error.prototype.toString, whatever a script has made of that.
+func errorHeading(target *goja.Object) string {
+	name, message := "Error", ""
+	if value := target.Get("name"); value != nil && !goja.IsUndefined(value) {
+		name = value.String()
+	}
+	if value := target.Get("message"); value != nil && !goja.IsUndefined(value) {
+		message = value.String()
+	}
+	if name == "" || message == "" {
+		return name + message
+	}
+	return name + ": " + message
 }
 
 // callSites can know above only by its name, as goja's frames do not give their functions. A class's constructor has none, and stays.
