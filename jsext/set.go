@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"primed/jsext/pi"
 	"primed/jsext/watch"
 	"primed/schema"
 )
@@ -100,9 +101,20 @@ func (s *Set) List() []schema.ExtensionInfo {
 				info.Tools = append(info.Tools, tool.Name)
 			}
 		}
+		info.Commands, info.Flags, info.Events = g.names("command", slot.path), g.names("flag", slot.path), g.names(pi.KindEvent, slot.path)
 		list = append(list, info)
 	}
 	return list
+}
+
+// names lists what one extension has registered of a kind.
+func (g *Generation) names(kind, source string) (names []string) {
+	for _, one := range g.Registered(kind, "") {
+		if one.Source == source && !slices.Contains(names, one.Name) {
+			names = append(names, one.Name)
+		}
+	}
+	return names
 }
 
 // Close runs session_shutdown with this reason, then stops the extensions' timers

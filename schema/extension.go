@@ -14,6 +14,10 @@ type ExtensionInfo struct {
 	Path  string   `json:"path"`
 	Scope string   `json:"scope"`
 	Tools []string `json:"tools"`
+	// Commands, Flags and Events name what else it has registered.
+	Commands []string `json:"commands,omitzero"`
+	Flags    []string `json:"flags,omitzero"`
+	Events   []string `json:"events,omitzero"`
 	// Error is why the latest save is not the code that runs.
 	Error *ExtensionError `json:"error,omitzero"`
 }

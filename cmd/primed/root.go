@@ -20,7 +20,7 @@ func execute(args []string) error {
 	var added extensionFlags
 	root, daemon := newRoot(&added), newServe(&added)
 	if !choosesMode(args) {
-		root.AddCommand(daemon, newCall(), newStatus(), newStop(), newAttach(), newSessions(), newTrust())
+		root.AddCommand(daemon, newCall(), newStatus(), newStop(), newAttach(), newSessions(), newTrust(), newExt())
 		refuseStrayWords(root, args)
 	}
 	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)

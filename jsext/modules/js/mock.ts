@@ -15,7 +15,8 @@ class MockFunction {
   ) {
     this.proxy = new Proxy(original, {
       apply: (_, self, args) => this.#record(args, self, undefined, (next) => Reflect.apply(next, self, args)),
-      construct: (_, args, target) => this.#record(args, undefined, original, (next) => Reflect.construct(next, args, target)),
+      construct: (_, args, target) =>
+        this.#record(args, undefined, original, (next) => Reflect.construct(next, args, target)),
       get: (target, key) => (key === "mock" ? this : Reflect.get(target, key)),
     }) as Callable & { mock: MockFunction };
   }
@@ -61,7 +62,10 @@ class MockFunction {
 }
 
 function functionsAndOptions(args: unknown[]): [Callable[], Options] {
-  return [args.filter((arg) => typeof arg === "function") as Callable[], args.find((arg) => typeof arg === "object") ?? {}];
+  return [
+    args.filter((arg) => typeof arg === "function") as Callable[],
+    args.find((arg) => typeof arg === "object") ?? {},
+  ];
 }
 
 export class MockTracker {

@@ -1,6 +1,6 @@
 // Loads the files that are only named at run time.
-import { dirname, isAbsolute } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import paths from "node:path";
+import url from "node:url";
 
 declare const native: {
   /** The name of the host module that a specifier means, or "". */
@@ -23,8 +23,8 @@ function failure(code: string, message: string): Error {
 }
 
 function locate(specifier: string, from: string, asImport: boolean): string {
-  const path = specifier.startsWith("file:") ? fileURLToPath(specifier) : specifier;
-  const found = native.locate(path, from.endsWith("/") ? from : dirname(from), asImport);
+  const path = specifier.startsWith("file:") ? url.fileURLToPath(specifier) : specifier;
+  const found = native.locate(path, from.endsWith("/") ? from : paths.dirname(from), asImport);
   if (found) return found;
   if (!asImport) throw failure("MODULE_NOT_FOUND", `Cannot find module '${specifier}'\nRequire stack:\n- ${from}`);
   const kind = isPath(path) ? "module" : "package";
@@ -32,16 +32,19 @@ function locate(specifier: string, from: string, asImport: boolean): string {
 }
 
 function isPath(specifier: string): boolean {
-  return isAbsolute(specifier) || /^\.\.?(\/|$)/.test(specifier);
+  return paths.isAbsolute(specifier) || /^\.\.?(\/|$)/.test(specifier);
 }
 
 function refuseAddon(path: string): void {
-  if (path.endsWith(".node")) throw failure("ERR_DLOPEN_DISABLED", `the native addon ${path} is not supported by primed`);
+  if (path.endsWith(".node"))
+    throw failure("ERR_DLOPEN_DISABLED", `the native addon ${path} is not supported by primed`);
 }
 
 export function requireFrom(specifier: string, from: string): unknown {
   if (typeof specifier !== "string" || specifier === "") {
-    throw Object.assign(new TypeError('The "id" argument must be a non-empty string'), { code: "ERR_INVALID_ARG_TYPE" });
+    throw Object.assign(new TypeError('The "id" argument must be a non-empty string'), {
+      code: "ERR_INVALID_ARG_TYPE",
+    });
   }
   const host = native.hostName(specifier);
   if (host) return require(host).default;
@@ -77,8 +80,8 @@ async function importFrom(specifier: string, from: string): Promise<unknown> {
 
 /** import.meta.resolve, which does not ask that a path exist. */
 export function resolveURL(specifier: string, from: string): string {
-  if (isPath(specifier) || specifier.startsWith("file:")) return new URL(specifier, pathToFileURL(from)).href;
-  return native.hostName(specifier) || pathToFileURL(locate(specifier, from, true)).href;
+  if (isPath(specifier) || specifier.startsWith("file:")) return new URL(specifier, url.pathToFileURL(from)).href;
+  return native.hostName(specifier) || url.pathToFileURL(locate(specifier, from, true)).href;
 }
 
 export function requireFor(file: () => string): (specifier: string) => unknown {

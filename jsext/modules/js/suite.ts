@@ -79,7 +79,8 @@ export class Test {
       if (body && !this.failure) await this.attempt({ body });
       await this.drain();
       const { plan } = this.options;
-      if (plan !== undefined && plan !== this.checks) this.fail(new Error(`plan expected ${plan} assertions but received ${this.checks}`));
+      if (plan !== undefined && plan !== this.checks)
+        this.fail(new Error(`plan expected ${plan} assertions but received ${this.checks}`));
       if (!group) await this.runHooks(parent.inherited("afterEach"));
       await this.runHooks(this.hooks.after);
       this.context.mock.reset();

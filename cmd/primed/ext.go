@@ -1,0 +1,207 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"primed/client"
+	"primed/jsext"
+	"primed/jsext/scaffold"
+	"primed/modes/print"
+	"primed/schema"
+)
+
+func newExt() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ext",
+		Short: "Make, check, call and test extensions",
+		Args:  takes(0, 0),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newExtNew(), newExtCheck(), newExtCall(), newExtTest(), newExtTypes())
+	return cmd
+}
+
+// show writes a line that may hold an extension's words to stdout.
+func show(format string, args ...any) error {
+	_, err := fmt.Fprintf(printable{os.Stdout}, format+"\n", args...)
+	return err
+}
+
+func newExtNew() *cobra.Command {
+	parent := pathFlag(".")
+	cmd := &cobra.Command{
+		Use:   "new NAME",
+		Short: "Make a folder with a tool, its test and typings",
+		Args:  takes(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir, err := scaffold.New(string(parent), args[0])
+			if err != nil {
+				return err
+			}
+			return show("Made %[1]s. Try:\n  primed ext test %[1]s\n  primed ext call -e %[1]s %[2]s '{\"text\": \"one two\"}'", dir, args[0])
+		},
+	}
+	cmd.Flags().Var(&parent, "dir", "the `folder` to make it in")
+	return cmd
+}
+
+func newExtTypes() *cobra.Command {
+	dir := pathFlag(".")
+	cmd := &cobra.Command{
+		Use:   "types",
+		Short: "Write the typings that an editor needs into types/",
+		Args:  takes(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			written, err := scaffold.Types(string(dir))
+			if err != nil {
+				return err
+			}
+			return show("%s", strings.Join(written, "\n"))
+		},
+	}
+	cmd.Flags().Var(&dir, "dir", "the extension's `folder`")
+	return cmd
+}
+
+// A trial is a session that has only the given extensions, needs no model and stores nothing.
+type trial struct {
+	*client.Client
+	sessionID string
+	// faults counts those that the log has told of.
+	faults atomic.Int32
+}
+
+func try(f *placeFlags, extensions []string, use func(context.Context, *trial) error) error {
+	at, err := f.place()
+	if err != nil {
+		return err
+	}
+	options, err := at.env.Locate(schema.SessionOptions{Cwd: at.cwd, Extensions: extensions, NoExtensions: new(true), Trust: new(false)}, at.cwd)
+	if err != nil {
+		return err
+	}
+	ctx := untilSignal(exitAtOnce)
+	p := newProcess(at, role{log: new(sessionFlags).newLog(false), traceless: true})
+	defer p.abort()
+	t := &trial{}
+	t.Client = client.New(p.connect(), func(event schema.Event) {
+		if event.Type == schema.EventExtensionError {
+			t.faults.Add(1)
+		}
+	})
+	defer t.Close()
+	info, err := t.Create(ctx, schema.CreateParams{Defaults: schema.Defaults{SessionOptions: options, Ephemeral: new(true)}})
+	if err == nil {
+		t.sessionID = info.SessionID
+		err = use(ctx, t)
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+func newExtCall() *cobra.Command {
+	var f placeFlags
+	var extensions []string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "call -e PATH TOOL [JSON|-]",
+		Short: "Call a tool with no model, and print its result",
+		Args:  takes(1, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			arguments, err := callParams(args[1:])
+			if err != nil {
+				return err
+			}
+			return try(&f, extensions, func(ctx context.Context, t *trial) error {
+				call := schema.CallParams{SessionRef: schema.SessionRef{SessionID: t.sessionID}, Name: args[0], Arguments: arguments}
+				result, err := t.CallTool(ctx, call)
+				if err != nil {
+					return err
+				}
+				if err := printResult(result, asJSON); err != nil || !result.IsError {
+					return err
+				}
+				return &print.Failure{Code: print.ExitFailed, Err: fmt.Errorf("%s gave an error result", args[0])}
+			})
+		},
+	}
+	cmd.Flags().StringArrayVarP(&extensions, "extension", "e", nil, "load the extension at this `path` (repeats)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole result, with its details")
+	f.registerAgentDir(cmd.Flags())
+	return cmd
+}
+
+func printResult(result schema.ToolResult, asJSON bool) error {
+	if asJSON {
+		return printJSON(schema.JSON(schema.MustMarshal(result)))
+	}
+	var out io.Writer = os.Stdout
+	if !isRedirected(os.Stdout) {
+		out = printable{out}
+	}
+	_, err := io.WriteString(out, strings.TrimSuffix(result.Content.Text(), "\n")+"\n")
+	return err
+}
+
+func newExtCheck() *cobra.Command {
+	var f placeFlags
+	var strict bool
+	cmd := &cobra.Command{
+		Use:   "check PATH",
+		Short: "Load an extension, list what it registers, and name the imports that primed lacks",
+		Args:  takes(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return try(&f, args, func(ctx context.Context, t *trial) error { return t.check(ctx, args[0], strict) })
+		},
+	}
+	cmd.Flags().BoolVar(&strict, "strict", false, "also fail for an import that primed lacks")
+	f.registerAgentDir(cmd.Flags())
+	return cmd
+}
+
+func (t *trial) check(ctx context.Context, path string, strict bool) error {
+	extensions, err := t.Extensions(ctx, t.sessionID)
+	if err != nil {
+		return err
+	}
+	if len(extensions) == 0 {
+		return schema.Invalid.Errorf("%s has no extension: no file there has export default function (pi) { ... }", path)
+	}
+	engine, lacking := jsext.NewEngine(jsext.Options{}), 0
+	defer engine.Close()
+	for _, extension := range extensions {
+		unsupported, err := engine.Unsupported(ctx, extension.Path)
+		if err := cmp.Or(err, show("%s", describeExtension(extension))); err != nil {
+			return err
+		}
+		for _, use := range unsupported {
+			warn(use.Error())
+		}
+		lacking += len(unsupported)
+	}
+	switch {
+	case t.faults.Load() > 0:
+		return errors.New("the check failed: the extension loaded, but with a fault")
+	case strict && lacking > 0:
+		return errors.New("the check failed: the extension imports what primed lacks")
+	}
+	return nil
+}
+
+func describeExtension(e schema.ExtensionInfo) string {
+	text := e.Path
+	for i, names := range [][]string{e.Tools, e.Commands, e.Flags, e.Events} {
+		if len(names) > 0 {
+			text += fmt.Sprintf("\n  %-9s %s", []string{"tools:", "commands:", "flags:", "events:"}[i], strings.Join(names, ", "))
+		}
+	}
+	return text
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"primed/internal/config"
+	"primed/jsext"
+	"primed/schema"
+)
+
+func newExtTest() *cobra.Command {
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "test [PATH...]",
+		Short: "Run the *.test.ts files in a folder, on node:test",
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if timeout < time.Millisecond {
+				return schema.Invalid.Errorf("--timeout must be at least 1ms")
+			}
+			if len(paths) == 0 {
+				paths = []string{"."}
+			}
+			return runTests(paths, timeout)
+		},
+	}
+	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Second, "how long a test may take, unless it has a timeout of its own")
+	return cmd
+}
+
+func runTests(paths []string, timeout time.Duration) error {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	env := config.ProcessEnv()
+	var files []string
+	for _, path := range paths {
+		found, err := jsext.FindTests(env.Abs(cwd, path))
+		if err != nil {
+			return schema.Invalid.Errorf("find the tests: %w", err)
+		}
+		files = append(files, found...)
+	}
+	ctx := untilSignal(exitAtOnce)
+	engine := jsext.NewEngine(jsext.Options{Log: new(sessionFlags).newLog(false)})
+	defer engine.Close()
+	counts := map[string]int{}
+	var unwritten error
+	for _, file := range files {
+		unwritten = cmp.Or(unwritten, show("%s", file))
+		engine.Test(ctx, jsext.TestRun{File: file, Cwd: cwd, Env: env, Timeout: timeout, Report: func(result jsext.TestResult) {
+			counts[result.Status]++
+			unwritten = cmp.Or(unwritten, show("%s", describeTest(result)))
+		}})
+		if err := cmp.Or(context.Cause(ctx), unwritten); err != nil {
+			return err
+		}
+	}
+	if len(counts) == 0 {
+		return fmt.Errorf("found no tests in %s; they are declared with node:test, in files named *.test.ts", strings.Join(paths, ", "))
+	}
+	err = show("%d passed, %d failed, %d skipped, %d to do", counts["pass"], counts["fail"], counts["skip"], counts["todo"])
+	if counts["fail"] > 0 {
+		return errors.New("some tests failed")
+	}
+	return err
+}
+
+func describeTest(result jsext.TestResult) string {
+	text := "  " + result.Status + "  " + result.Name
+	if result.Note != "" {
+		text += " (" + result.Note + ")"
+	}
+	if result.Fault != nil {
+		const indent = "\n        "
+		text += indent + strings.ReplaceAll(strings.TrimSpace(result.Fault.Error()), "\n", indent)
+	}
+	return text
+}
