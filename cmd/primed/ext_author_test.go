@@ -1,0 +1,129 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"primed/internal/primedtest"
+	"primed/schema"
+)
+
+const paintFlags = `export default (pi) => {
+  pi.registerFlag("gloss", { type: "boolean" });
+  pi.registerFlag("shade", { type: "string" });
+  pi.on("input", (e) => ({ action: "transform", text: [e.text, pi.getFlag("gloss"), pi.getFlag("shade")].join("/") }));
+};`
+
+func TestAWordAfterAnExtensionsSwitchIsAPromptInItsPlace(t *testing.T) {
+	w := world(t)
+	w.Install("paint.ts", paintFlags)
+	w.Write("note.txt", "x")
+	w.Write("replies.jsonl", `{"text":"1"}`+"\n"+`{"text":"2"}`+"\n"+`{"text":"3"}`)
+	w.Run(0, "--shade", "teal", "@note.txt", "one", "--model", "replay/replies.jsonl", "--gloss", "two", "--session-id", "s", "three")
+	history := w.Stdio().Do("session.history", P{"sessionId": "s"}).Get(`events.#(message.role=="user")#.message.content.0.text`).Array()
+	equal(t, len(history), 3)
+	for i, want := range []string{"one/true/teal", "two/true/teal", "three/true/teal"} {
+		contains(t, history[i].Str, want)
+	}
+}
+
+func TestAFlagThatNoExtensionHasIsNamedFirst(t *testing.T) {
+	w := world(t)
+	w.Install("paint.ts", paintFlags)
+	_, stderr := w.Run(2, "--model", "none/none", "--matte")
+	contains(t, stderr, "unknown flag: --matte")
+	contains(t, w.Stdio("--matte=1").Refused(schema.Invalid, "session.create", P{}), "--matte")
+	w.Serve("--shade=teal", "--gloss")
+	equal(t, w.Connect().Do("session.create", P{}).Get(`[flags.gloss,flags.shade]`).Raw, `[true,"teal"]`)
+}
+
+func TestANewExtensionPassesItsTestsAndIsNeverOverwritten(t *testing.T) {
+	w := world(t)
+	w.Run(0, "ext", "new", "tally-up", "--dir", "made")
+	out, _ := w.Run(0, "ext", "test", "made/tally-up")
+	contains(t, out, "4 passed, 0 failed")
+	w.Run(0, "ext", "check", "--strict", "made/tally-up")
+	w.Run(0, "ext", "types", "--dir", "made/tally-up")
+	w.Write("made/tally-up/types/pi.d.ts", "mine")
+	w.Run(2, "ext", "new", "tally-up", "--dir", "made")
+	w.Run(2, "ext", "types", "--dir", "made/tally-up")
+	equal(t, w.Read("made/tally-up/types/pi.d.ts"), "mine")
+	w.Run(2, "ext", "new", "../out")
+}
+
+func TestExtCallPrintsTheResultAndStoresNothing(t *testing.T) {
+	w := world(t)
+	w.Write("halve.ts", primedtest.Tool("halve", `if (args.n % 2) throw new Error("odd"); return String(args.n / 2);`))
+	out, _ := w.Run(0, "ext", "call", "-e", "halve.ts", "halve", `{"n": 8}`)
+	equal(t, out, "4\n")
+	out, _ = w.Run(1, "ext", "call", "-e", "halve.ts", "halve", `{"n": 7}`)
+	contains(t, out, "odd")
+	_, err := os.Stat(w.Agent + "/primed")
+	equal(t, os.IsNotExist(err), true)
+}
+
+func TestExtCheckListsRegistrationsAndLocatesWhatIsLacking(t *testing.T) {
+	w := world(t)
+	w.Write("probe.ts", `import { fork } from "node:cluster";
+import { join, imaginary } from "node:path";
+export default (pi) => { pi.registerCommand("probe", { handler: () => fork(join(imaginary)) }); pi.on("turn_end", () => {}); };`)
+	out, stderr := w.Run(0, "ext", "check", "probe.ts")
+	contains(t, out, "commands: probe", "turn_end")
+	contains(t, stderr, "probe.ts:1:", "node:cluster is not supported", "probe.ts:2:", "node:path.imaginary is not supported")
+	lacks(t, stderr, "join")
+	w.Run(1, "ext", "check", "--strict", "probe.ts")
+	w.Write("start.ts", `export default (pi) => pi.on("session_start", () => { throw new Error("no start"); });`)
+	w.Run(1, "ext", "check", "start.ts")
+	w.Write("idle/helper.ts", `export const n = 1;`)
+	w.Run(2, "ext", "check", "idle")
+}
+
+func TestExtTestRunsGroupsHooksSubtestsAndMocks(t *testing.T) {
+	w := world(t)
+	w.Write("a.test.ts", `import test, { describe, it, before, after, beforeEach, afterEach } from "node:test";
+import assert from "node:assert/strict";
+const log = [], box = { size: () => 1 };
+describe("group", () => {
+  before(() => log.push("b")); after(() => log.push("a")); beforeEach(() => log.push("(")); afterEach(() => log.push(")"));
+  it("calls back", (_, done) => { setTimeout(() => { log.push(1); done(); }, 1); });
+  describe("inner", () => { it("runs", () => log.push(2)); });
+  it.skip("skipped", () => assert.fail());
+  it("unfinished", { todo: "soon" }, () => assert.fail());
+});
+await test("parent", async (t) => {
+  const size = t.mock.method(box, "size", () => 2);
+  await t.test("child", () => assert.equal(box.size(), 2));
+  assert.equal(size.mock.callCount(), 1);
+});
+test("order", () => assert.equal(log.join("") + box.size(), "b(1)(2)()a1"));`)
+	out, _ := w.Run(0, "ext", "test")
+	contains(t, out, "pass  group > inner > runs", "pass  parent > child", "todo  group > unfinished (soon)", "5 passed, 0 failed, 1 skipped, 1 to do")
+}
+
+func TestExtTestLocatesEveryKindOfFailure(t *testing.T) {
+	for name, source := range map[string]string{
+		"throw":     `test("t", async () => { await null; throw new Error("x"); });`,
+		"subtest":   `test("t", (t) => t.test("u", () => { throw "x"; }));`,
+		"hook":      `test.before(() => { throw new Error("x"); }); test("t", () => {});`,
+		"group":     `test.describe("d", () => { throw new Error("x"); });`,
+		"hang":      `test("t", { timeout: 20 }, () => new Promise(() => {}));`,
+		"spin":      `test("t", { timeout: 20 }, () => { for (;;); });`,
+		"rejection": `test("t", () => { Promise.reject(new Error("x")); });`,
+		"load":      `throw new Error("x");`,
+		"syntax":    `test("t", () => {;`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := world(t)
+			w.Write("a.test.ts", "import test from 'node:test';\n"+source)
+			out, _ := w.Run(1, "ext", "test", ".")
+			contains(t, out, "a.test.ts:2")
+		})
+	}
+}
+
+func TestExtTestDoesNotPassWithNoTests(t *testing.T) {
+	w := world(t)
+	w.Write("a.test.ts", "export {};")
+	_, stderr := w.Run(1, "ext", "test", ".")
+	contains(t, stderr, "found no tests")
+}
