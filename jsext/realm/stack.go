@@ -49,26 +49,42 @@ func (s callSite) String() string {
 	return s.function + " (" + place + ")"
 }
 
-// captureStack sets target's stack to the callers of the function above, which may be nil.
+// captureStack gives target a stack of the callers of the function above, which may be nil.
+// The text is made when it is first read, by which time a subclass has set its name.
 func (r *Realm) captureStack(target, above *goja.Object) {
-	class := r.builtin("Error").(*goja.Object)
 	limit := 0
-	if value := class.Get("stackTraceLimit"); value != nil {
+	if value := r.builtin("Error").(*goja.Object).Get("stackTraceLimit"); value != nil {
 		limit = int(min(value.ToInteger(), maxStackFrames))
 	}
 	sites := r.callSites(above, limit)
+	var stack goja.Value
+	get := r.VM.ToValue(func(goja.FunctionCall) goja.Value {
+		if stack == nil {
+			stack = goja.Undefined() // for whatever reads it while it is being made
+			stack = r.formatStack(target, sites)
+		}
+		return stack
+	})
+	set := r.VM.ToValue(func(call goja.FunctionCall) goja.Value {
+		define(call.This.ToObject(r.VM), "stack", call.Argument(0), goja.FLAG_FALSE)
+		return goja.Undefined()
+	})
+	_ = target.DefineAccessorProperty("stack", get, set, goja.FLAG_TRUE, goja.FLAG_FALSE) // a frozen object keeps what it has
+}
+
+func (r *Realm) formatStack(target *goja.Object, sites []callSite) goja.Value {
+	class := r.builtin("Error").(*goja.Object)
 	if prepare, ok := class.Get("prepareStackTrace").(*goja.Object); ok && !r.preparingStack {
 		r.preparingStack = true
 		defer func() { r.preparingStack = false }()
-		define(target, "stack", r.Loop.Call(prepare, class, target, r.callSiteObjects(sites)), goja.FLAG_FALSE)
-		return
+		return r.Loop.Call(prepare, class, target, r.callSiteObjects(sites))
 	}
 	var text strings.Builder
 	text.WriteString(errorHeading(target))
 	for _, site := range sites {
 		text.WriteString("\n    at " + site.String())
 	}
-	define(target, "stack", r.VM.ToValue(text.String()), goja.FLAG_FALSE)
+	return r.VM.ToValue(text.String())
 }
 
 // errorHeading is Error.prototype.toString, whatever a script has made of that.

@@ -7,6 +7,8 @@ export default [
   () => { const o = { name: "N", message: "m" }; function inner() { Error.captureStackTrace(o, inner); } function outer() { inner(); } outer(); return [o.stack.split("\n")[0], frames(o)[0]]; },
   () => { const before = Error.prepareStackTrace; Error.prepareStackTrace = (_, sites) => sites; const [site] = new Error().stack; Error.prepareStackTrace = before; return [site.getFileName().endsWith(".js"), site.getLineNumber()]; },
   () => { try { null.x; } catch (e) { return [e instanceof TypeError, Object.getPrototypeOf(TypeError) === Error, Error("called").message]; } },
+  () => { class Late extends Error { #name = "Late"; get name() { return this.#name; } } const e = new Late("m"); const heading = e.stack.split("\n")[0]; e.stack = "mine"; return [heading, e.stack, Object.keys(e)]; },
+  () => { const e = new Error("first"); e.message = "second"; const before = e.stack; e.message = "third"; return [before.split("\n")[0], e.stack === before]; },
   async () => [await Array.fromAsync([Promise.resolve(1), 2], async (x, i) => x + i), await Array.fromAsync({ length: 1, 0: "a" })],
   () => [typeof Symbol.dispose, typeof Symbol.asyncDispose, typeof WebGLProgram],
   () => [Object.groupBy([1, 2, 3], (x) => x % 2), [...Map.groupBy([1, 2], (x) => x > 1)], Object.keys(Promise.withResolvers())],
