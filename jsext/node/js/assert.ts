@@ -1,7 +1,7 @@
 import { AssertionError, type Failure } from "./assertion-error.ts";
 import type { Loose } from "./callable.ts";
 import { deepEqual } from "./equality.ts";
-import { checkFunction, coded, wrongType } from "./errors.ts";
+import { checkFunction, coded, lacking, wrongType } from "./errors.ts";
 import { inspect } from "./inspect.ts";
 
 type Message = string | Error | undefined;
@@ -110,6 +110,7 @@ const looselyEqual = (a: unknown, b: unknown): boolean => a == b || Object.is(a,
 
 const common = {
   AssertionError,
+  CallTracker: lacking("node:assert.CallTracker"),
   ok,
   strictEqual: comparison("strictEqual", Object.is),
   notStrictEqual: comparison("notStrictEqual", (a, b) => !Object.is(a, b)),

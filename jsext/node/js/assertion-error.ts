@@ -72,5 +72,9 @@ export class AssertionError extends Error {
     const { message, actual, expected, operator } = failure;
     Object.assign(this, { generatedMessage: !message, code: "ERR_ASSERTION", actual, expected, operator });
   }
+
+  override toString(): string {
+    return `${this.name} [ERR_ASSERTION]: ${this.message}`;
+  }
 }
 AssertionError.prototype.name = "AssertionError";

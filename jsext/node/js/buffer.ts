@@ -121,6 +121,10 @@ export class Buffer extends Bytes {
     return native.decode(whole ? this : this.subarray(Math.max(start, 0), Math.max(end, 0)), canonical(encoding));
   }
 
+  override toLocaleString(): string {
+    return this.toString();
+  }
+
   swap16(): this {
     return swap(this, 2);
   }

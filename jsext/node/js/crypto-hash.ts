@@ -17,10 +17,15 @@ declare const native: {
 export const getHashes = (): string[] =>
   "md5 sha1 sha224 sha256 sha3-224 sha3-256 sha3-384 sha3-512 sha384 sha512 sha512-224 sha512-256".split(" ");
 
-export function digestName(given: string): string {
+function knownName(given: string): string | undefined {
   if (typeof given !== "string") throw wrongType("algorithm", "of type string", given);
   const name = given.toLowerCase().replace("rsa-", "").replace("sha-", "sha").replace("/", "-");
-  if (getHashes().includes(name)) return name;
+  return getHashes().includes(name) ? name : undefined;
+}
+
+export function digestName(given: string): string {
+  const name = knownName(given);
+  if (name) return name;
   throw coded(TypeError, "ERR_CRYPTO_INVALID_DIGEST", `Invalid digest: ${given}`);
 }
 
@@ -81,7 +86,9 @@ export class Hash {
 }
 
 export function createHash(algorithm: string): Hash {
-  return new Hash(native.hash(digestName(algorithm)));
+  const name = knownName(algorithm);
+  if (!name) throw new Error(`Digest method not supported: ${algorithm}`);
+  return new Hash(native.hash(name));
 }
 
 export function createHmac(algorithm: string, key: Data): Hash {

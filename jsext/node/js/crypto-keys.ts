@@ -16,6 +16,8 @@ declare const native: {
 
 const MAX_KEY = 2 ** 24;
 const MAX_MEMORY = 2 ** 30;
+/** scrypt cannot be stopped once begun, so N × r × p is kept to some seconds' worth. */
+const MAX_SCRYPT_WORK = 2 ** 24;
 
 /** Copies, since the work may go on while the script changes its own bytes. */
 const own = (data: Data): Buffer => Buffer.from(bytesOf(data));
@@ -37,6 +39,7 @@ const plans = {
         `Invalid scrypt params${fits ? "" : ": memory limit exceeded"}`,
       );
     }
+    inRange("N * r * p", cost * size * lanes, MAX_SCRYPT_WORK);
     return native.scrypt(own(secret), own(salt), cost, size, lanes, inRange("keylen", length, MAX_KEY));
   },
   hkdf(digest: string, secret: Data, salt: Data, info: Data, length: number): Work {

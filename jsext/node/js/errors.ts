@@ -50,3 +50,10 @@ export function whenAborted(signal: AbortSignal | undefined, act: (error: Error)
   else signal.addEventListener("abort", listener, { once: true });
   return () => signal.removeEventListener("abort", listener);
 }
+
+/** Stands in for a function or class of an exact module, whose unknown members would be undefined. */
+export function lacking(name: string): () => never {
+  return function refuse() {
+    throw new Error(`${name} is not supported by primed`);
+  };
+}

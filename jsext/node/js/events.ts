@@ -1,5 +1,6 @@
 import { callable, type Loose } from "./callable.ts";
-import { checkFunction, coded, outOfRange, whenAborted } from "./errors.ts";
+import { checkFunction, coded, lacking, outOfRange, whenAborted } from "./errors.ts";
+import { Fifo } from "./fifo.ts";
 import { inspect } from "./inspect.ts";
 
 type Name = string | symbol;
@@ -172,7 +173,7 @@ export function once(source: Loose, name: Name, options?: { signal?: AbortSignal
 type OnOptions = { signal?: AbortSignal; close?: Name[]; highWaterMark?: number };
 
 export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIterableIterator<Loose[]> {
-  const queue: unknown[][] = [];
+  const queue = new Fifo<unknown[]>();
   const waiting: (() => void)[] = [];
   let failure: { error: unknown } | undefined;
   let [done, paused] = [false, false];
@@ -192,7 +193,7 @@ export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIte
       paused = true;
       source.pause();
     }
-    waiting.shift()?.();
+    if (waiting.length > 0) waiting.shift()?.();
   };
   const closers = Object.fromEntries((options.close ?? []).map((each) => [each, finish]));
   const unlisten = listen(source, { ...closers, ...(source.on && { error: fail }), [name]: receive });
@@ -206,7 +207,7 @@ export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIte
           source.resume();
         } else await new Promise<void>((wake) => waiting.push(wake));
       }
-      if (queue.length > 0) return { value: queue.shift() as unknown[], done: false };
+      if (queue.length > 0) return { value: queue.shift(), done: false };
       const thrown = failure;
       failure = undefined;
       if (thrown) throw thrown.error;
@@ -246,6 +247,7 @@ const Base = callable("EventEmitter", Emitter, (self: Loose, options?: { capture
 export type EventEmitter = Emitter;
 export const EventEmitter = Object.assign(Base, {
   EventEmitter: Base,
+  EventEmitterAsyncResource: lacking("node:events.EventEmitterAsyncResource"),
   defaultMaxListeners: 10,
   captureRejections: false,
   captureRejectionSymbol,

@@ -64,6 +64,7 @@ interface Shape {
 }
 
 const more = (count: number, what: string): string => `... ${count} more ${what}${count > 1 ? "s" : ""}`;
+const isListed = (value: object, key: PropertyKey): boolean => Object.prototype.propertyIsEnumerable.call(value, key);
 const isIndex = (key: string | symbol): boolean => typeof key === "string" && String(Number(key) >>> 0) === key;
 
 function className(value: object): string | null {
@@ -87,7 +88,9 @@ function functionHead(value: Loose): string {
 
 function errorHead(error: Error, name: string | null, indent: number): string {
   let stack = String(error.stack || Error.prototype.toString.call(error)).replaceAll("\n\tat ", "\n    at ");
-  if (name?.endsWith("Error") && stack.startsWith("Error") && !stack.includes(name)) stack = name + stack.slice(5);
+  // The stack is made before a subclass's constructor can set the name.
+  const called = error.name === "Error" && name?.endsWith("Error") ? name : String(error.name);
+  if (/^Error\b/.test(stack)) stack = called + stack.slice("Error".length);
   stack = stack.includes("\n    at ") ? stack.trimEnd() : `[${stack.trimEnd()}]`;
   return stack.replaceAll("\n", `\n${" ".repeat(indent)}`);
 }
@@ -177,7 +180,7 @@ class Printer {
 
   #shape(value: Loose, name: string | null, level: number): Shape {
     const tag = value[Symbol.toStringTag];
-    const hasTag = typeof tag === "string" && tag !== "" && tag !== name && !Object.hasOwn(value, Symbol.toStringTag);
+    const hasTag = typeof tag === "string" && tag !== "" && tag !== name && !isListed(value, Symbol.toStringTag);
     const title = (size = "") => `${name ?? "[Object: null prototype]"}${size}${hasTag ? ` [${tag}]` : ""}`;
     const inner = (member: unknown) => this.show(member, level + 1);
     const alone = (head: string, kind = ""): Shape => ({ head: this.#style(head, kind), standsAlone: true });
@@ -210,6 +213,7 @@ class Printer {
     if ([Number, String, Boolean, BigInt, Symbol].some((box) => value instanceof box)) {
       return alone(`[${name}: ${inspect(value.valueOf())}]`, typeof value.valueOf());
     }
+    if (Object.prototype.toString.call(value) === "[object Arguments]") return { head: "[Arguments]" };
     return { head: name === "Object" && !hasTag ? "" : title() };
   }
 
@@ -236,13 +240,12 @@ class Printer {
   #keys(value: Loose): (string | symbol)[] {
     if (ArrayBuffer.isView(value)) return []; // listing a large one's keys would cost more than all else
     const indexed = Array.isArray(value) || value instanceof String;
-    const listed = (key: string | symbol) => Object.prototype.propertyIsEnumerable.call(value, key);
     const keys = Reflect.ownKeys(value).filter(
-      (key) => !(indexed && isIndex(key)) && (this.#options.showHidden || listed(key)),
+      (key) => !(indexed && isIndex(key)) && (this.#options.showHidden || isListed(value, key)),
     );
     if (!(value instanceof Error)) return keys;
     const told = (key: Loose) =>
-      ["name", "message", "stack"].includes(key) && value.stack?.includes((value as Loose)[key]);
+      key === "name" || key === "stack" || (key === "message" && value.stack?.includes(value.message));
     const related = ["cause", "errors"].filter((key) => Object.hasOwn(value, key) && !keys.includes(key));
     return [...keys.filter((key) => !told(key)), ...related];
   }

@@ -1,4 +1,5 @@
 import { callable, type Loose } from "./callable.ts";
+import { lacking } from "./errors.ts";
 import * as web from "./stream-adapters.ts";
 import { begin, type Callback, notImplemented, type Options } from "./stream-base.ts";
 import { Readable, ReadableState } from "./stream-readable.ts";
@@ -32,9 +33,7 @@ const Base = callable("Duplex", TwoWay, (self, given?: Options) => {
 export type Duplex = TwoWay;
 export const Duplex = Object.assign(Base, {
   /** Readable's would be inherited, and give a stream that cannot be written. */
-  from(): never {
-    throw new Error("node:stream.Duplex.from is not supported by primed");
-  },
+  from: lacking("node:stream.Duplex.from"),
   toWeb: (stream: TwoWay): Loose => ({ readable: web.readableToWeb(stream), writable: web.writableToWeb(stream) }),
   fromWeb(pair: Loose, options?: Options): TwoWay {
     const [reading, writing] = [web.readFrom(pair.readable), web.writeTo(pair.writable)];

@@ -3,6 +3,7 @@ import { bytesOf } from "./bytes.ts";
 import { callable, type Loose } from "./callable.ts";
 import { coded } from "./errors.ts";
 import { type Listener, listen } from "./events.ts";
+import { Fifo } from "./fifo.ts";
 import * as web from "./stream-adapters.ts";
 import { begin, Destroyable, fail, later, notImplemented, type Options, report, retire, Side } from "./stream-base.ts";
 import * as iteration from "./stream-iteration.ts";
@@ -12,7 +13,7 @@ export class ReadableState extends Side {
   #stream: Reader;
   #announced = false;
   #filling = false;
-  buffer: Loose[] = [];
+  buffer = new Fifo<Loose>();
   pipes: Loose[] = [];
   /** The destinations that are full. */
   blocked = new Set<unknown>();
@@ -97,7 +98,7 @@ export class ReadableState extends Side {
   available(size: number | undefined): number {
     if (this.length === 0 || size === 0) return 0;
     if (this.objectMode) return 1;
-    if (size === undefined) return this.flowing ? this.buffer[0].length : this.length;
+    if (size === undefined) return this.flowing ? this.buffer.first.length : this.length;
     if (size <= this.length) return size;
     return this.ended ? this.length : 0;
   }
@@ -107,11 +108,11 @@ export class ReadableState extends Side {
     if (this.objectMode) return this.buffer.shift();
     const parts = [];
     for (let left = size; left > 0; ) {
-      const first = this.buffer[0];
+      const first = this.buffer.first;
       if (first.length <= left) parts.push(this.buffer.shift());
       else {
         parts.push(first.slice(0, left));
-        this.buffer[0] = first.slice(left);
+        this.buffer.first = first.slice(left);
       }
       left -= first.length;
     }
@@ -233,8 +234,13 @@ export class Reader extends Destroyable {
     const state = this._readableState;
     const decoder = new StringDecoder(encoding);
     state.decoder = decoder;
-    state.buffer = state.buffer.map((chunk) => decoder.write(chunk)).filter(Boolean);
-    state.length = state.objectMode ? state.buffer.length : state.buffer.join("").length;
+    state.length = 0;
+    for (const chunk of state.buffer.drain()) {
+      const text = decoder.write(chunk);
+      if (!text) continue;
+      state.buffer.push(text);
+      state.length += state.objectMode ? 1 : text.length;
+    }
     return this;
   }
 

@@ -2,6 +2,7 @@ import { canonical } from "./buffer.ts";
 import { bytesOf } from "./bytes.ts";
 import { callable, type Loose } from "./callable.ts";
 import { coded } from "./errors.ts";
+import { Fifo } from "./fifo.ts";
 import * as web from "./stream-adapters.ts";
 import type { Callback, Options } from "./stream-base.ts";
 import { attempt, begin, Destroyable, fail, later, notImplemented, report, retire, Side } from "./stream-base.ts";
@@ -17,7 +18,7 @@ export class WritableState extends Side {
   #finalCalled = false;
   /** The writes whose callbacks are still owed. */
   #pending = 0;
-  buffered: Write[] = [];
+  buffered = new Fifo<Write>();
   onFinished: Callback[] = [];
   decodeStrings: boolean;
   writing = false;
@@ -49,7 +50,7 @@ export class WritableState extends Side {
     this.#pumping = true;
     try {
       while (this.buffered.length > 0 && !(this.writing || this.corked || this.errored || this.destroyed)) {
-        this.#start(this.#stream._writev ? this.buffered.splice(0) : [this.buffered.shift() as Write]);
+        this.#start(this.#stream._writev ? this.buffered.drain() : [this.buffered.shift()]);
       }
     } finally {
       this.#pumping = false;
@@ -114,7 +115,7 @@ export class WritableState extends Side {
   abandon(): void {
     later(() => {
       if (this.writing) return;
-      for (const write of this.buffered.splice(0)) {
+      for (const write of this.buffered.drain()) {
         this.length -= write.size;
         write.callback?.(this.errored ?? afterDestroy("write"));
       }

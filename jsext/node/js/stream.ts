@@ -1,4 +1,5 @@
 import type { Loose } from "./callable.ts";
+import { lacking } from "./errors.ts";
 import * as promises from "./stream/promises.ts";
 import { addAbortSignal, defaultMarks, Stream } from "./stream-base.ts";
 import { Duplex, PassThrough, Transform } from "./stream-duplex.ts";
@@ -23,6 +24,8 @@ export default Object.assign(Stream, {
   finished,
   addAbortSignal,
   promises: { pipeline: promises.pipeline, finished: promises.finished },
+  compose: lacking("node:stream.compose"),
+  duplexPair: lacking("node:stream.duplexPair"),
   isDisturbed: Readable.isDisturbed,
   isErrored: (stream: Loose): boolean => Boolean(stream?.errored),
   isReadable: (stream: Loose): boolean | null => stream?.readable ?? null,

@@ -14,6 +14,7 @@ export default [
   () => { const h = createHash("md5"); h.digest(); h.update("a"); },
   () => createHash("md5").update(1),
   () => [createHmac("sha256", key).update("m").digest("hex"), createHmac("md5", "").digest("hex")],
+  () => createHash("nothing"),
   () => createHmac("nothing", key),
   async () => { const h = createHash("sha1"); await pipeline(Readable.from(["a", "b"]), h); return h.digest("hex"); },
   () => createHash("sha1").setEncoding("hex").end("ab").read(),

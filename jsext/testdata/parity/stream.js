@@ -46,5 +46,7 @@ export default [
   async () => { const d = new Duplex({ allowHalfOpen: false, read() { this.push(null); }, write: (_, __, done) => done() }), log = watch(d, "end finish close"); await closed(d.resume()); return log; },
   () => text(Readable.fromWeb(Readable.toWeb(Readable.from([Buffer.from("we"), Buffer.from("b")])))),
   async () => { const log = []; await promises.pipeline(Readable.from(["a", "b"]), Writable.fromWeb(Writable.toWeb(sink(log)))); return log; },
+  async () => { const p = new PassThrough({ objectMode: true }); for (let i = 0; i < 500; i++) p.write(i); const first = p.read(); p.unshift(first); return (await p.end().toArray()).every((n, i, all) => n === i && all.length === 500); },
+  async () => { const r = idle(); r.push(Buffer.of(0xc3)); r.push(Buffer.of(0xb1, 0x61)); r.setEncoding("utf8"); return [r.readableLength, r.read()]; },
   async () => { class Late extends Transform { _transform(c, _, done) { done(null, c); } _final(done) { this.push("f"); done(); } _flush(done) { done(null, "l"); } } return text(new Late().end("a")); },
 ];

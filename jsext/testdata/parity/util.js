@@ -39,5 +39,6 @@ export default [
   () => parseArgs({ args: ["-lnAda", "file", "--tag=a", "--tag", "b", "--", "-x"], options, allowPositionals: true, tokens: true }),
   () => [parseArgs({ args: ["--no-loud"], options, allowNegative: true }), parseArgs({ args: ["--any", "--k=v", "p"], strict: false })],
   ...[["--what"], ["--name"], ["--name", "-l"], ["--loud=1"], ["stray"]].map((args) => () => parseArgs({ args, options })),
+  () => { class Own extends Error { name = "Named"; } class QuietError extends Error {} return [new Own("m"), new QuietError("m"), Math].map((e) => inspect(e).split("\n")[0]); },
   () => [util.TextEncoder === TextEncoder, util.debuglog("quiet").enabled],
 ];
