@@ -31,6 +31,10 @@ func workloads() []workload {
 	return []workload{
 		{"reply", "--print, one reply", 1, 40, aims{wallTime: 16, peakMemory: 30}, drivers{primed: oneReply}},
 		{"extension", "--print, one call to a TypeScript extension", 1, 40, aims{wallTime: 25, peakMemory: 30}, drivers{primed: extensionCall}},
+		{"small-cold", "--print, an extension with a dependency of N KB, never built before", 10, 20, nil, drivers{primed: extensionStart(true)}},
+		{"small-warm", "--print, an extension with a dependency of N KB, built before", 10, 20, nil, drivers{primed: extensionStart(false)}},
+		{"large-cold", "--print, an extension with a dependency of N KB, never built before", 4000, 5, nil, drivers{primed: extensionStart(true)}},
+		{"large-warm", "--print, an extension with a dependency of N KB, built before", 4000, 5, nil, drivers{primed: extensionStart(false)}},
 		{"turns", "N turns in one run, each reading a 2 KB file", 500, 7, aims{cpuTime: 720}, drivers{primed: readTurns}},
 		{"open", "open a stored session of N KB and send all of it", 50_000, 5, aims{cpuTime: 500}, drivers{primed: openStored}},
 		{"import", "import a pi session of N KB and send all of it", 50_000, 5, aims{cpuTime: 500}, drivers{primed: openImported}},
