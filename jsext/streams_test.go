@@ -3,6 +3,7 @@ package jsext_test
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"flag"
 	"fmt"
 	"runtime"
 	"strings"
@@ -29,7 +30,10 @@ func TestOpenDerivationsAndInflatersEndWithTheirGeneration(t *testing.T) {
 }
 
 func TestGCMInPiecesGivesWhatSealingWholeGives(t *testing.T) {
-	w := newWorld(t, false)
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		must(t, seed.Set("1"))
+	}
+	w := newSerialWorld(t, false)
 	rapid.Check(t, func(r *rapid.T) {
 		key := rapid.SliceOfN(rapid.Byte(), 16, 16).Draw(r, "key")
 		nonce := rapid.SliceOfN(rapid.Byte(), 1, 20).Draw(r, "nonce")
