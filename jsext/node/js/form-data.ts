@@ -1,3 +1,4 @@
+import crypto from "node:crypto";
 import { Blob, File } from "./blob.ts";
 import { Pairs, tag } from "./pairs.ts";
 import { URLSearchParams } from "./web-url.ts";
