@@ -1,6 +1,6 @@
 // Running a command on this machine, for extensions whose own operations fall back on that.
 
-import { spawn } from "node:child_process";
+import childProcess from "node:child_process";
 import process from "node:process";
 import { host } from "./host.ts";
 import type { BashOperations } from "./pi-coding-agent-tools.ts";
@@ -19,7 +19,12 @@ export function createLocalBashOperations({ shellPath }: { shellPath?: string } 
       new Promise((resolve, reject) => {
         if (signal?.aborted) throw new Error("aborted");
         const { shell, args } = getShellConfig(shellPath);
-        const child = spawn(shell, [...args, command], { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+        const child = childProcess.spawn(shell, [...args, command], {
+          cwd,
+          env,
+          detached: true,
+          stdio: ["ignore", "pipe", "pipe"],
+        });
         let failure: Error | undefined;
         const stop = (why: string): void => {
           failure = new Error(why);
