@@ -54,6 +54,9 @@ func TestModernSourcesRun(t *testing.T) {
 			files{"ext/x/README.md": "# x", "ext/x/old.js": `export default 1;`}, `import fs from "fs"; const load = async (name) => (await import("./x/" + name)).default;`,
 			`fs.writeFileSync("ext/x/new.js", "export default 2"); return await load("old.js") + "," + await load("new.js");`, "1,2",
 		},
+		"a computed path may start at a folder that is missing": {
+			nil, caught, "return await code(() => import(`./no/${id}.js`)) + await code(() => require('./no/' + id));", "ERR_MODULE_NOT_FOUNDMODULE_NOT_FOUND",
+		},
 		"a native addon is refused when it is used": {
 			files{"node_modules/fast/index.js": `module.exports = require("./build/fast.node");`}, `import { go } from "fast";` + caught,
 			`return await code(go);`, "the native addon fast.node.go is not supported by primed",

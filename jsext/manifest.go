@@ -14,8 +14,11 @@ import (
 )
 
 // declared returns the extensions of a package: those of its manifest, or else its index file, or else its extensions folder.
+// A manifest that lists only missing files, as in a checkout that has not been built, counts as none.
 func (d *discovery) declared(dir string) (found []entry, ok bool) {
-	if found, ok := d.manifest(dir); ok {
+	absent := len(d.absent)
+	found, ok = d.manifest(dir)
+	if unbuilt := len(found) == 0 && len(d.absent) > absent; ok && !unbuilt {
 		return found, true
 	}
 	if found := index(dir); found != nil {
@@ -24,7 +27,7 @@ func (d *discovery) declared(dir string) (found []entry, ok bool) {
 	if kind, _ := d.look(filepath.Join(dir, "extensions")); kind.IsDir() {
 		return d.indexOrScan(filepath.Join(dir, "extensions")), true
 	}
-	return nil, false
+	return nil, ok
 }
 
 // manifest returns what the pi.extensions of a folder's package.json lists, and whether there is such a list.

@@ -46,6 +46,7 @@ func TestAManifestChoosesAPackagesExtensions(t *testing.T) {
 		`["."]`:                                       "index",
 		`["node_modules/dep/c.ts"]`:                   "c",
 		`[]`:                                          "",
+		`["dist/out.js"]`:                             "index",
 		`null`:                                        "index",
 	} {
 		for _, root := range []string{"ext/kit", "given"} {

@@ -141,7 +141,7 @@ func newExtCall() *cobra.Command {
 
 func printResult(result schema.ToolResult, asJSON bool) error {
 	if asJSON {
-		return printJSON(schema.JSON(schema.MustMarshal(result)))
+		return printJSON(schema.MustMarshal(result))
 	}
 	var out io.Writer = os.Stdout
 	if !isRedirected(os.Stdout) {

@@ -39,6 +39,8 @@ type reader struct {
 	options compilerOptions
 	// unresolved has esbuild's fault for each module that the build before did not find.
 	unresolved map[reference]api.Message
+	// computed are the places, in order, of paths that are computed from a folder that it did not find.
+	computed []api.Location
 	// probing makes the host modules empty. See [Cache.Uses].
 	probing bool
 
@@ -174,7 +176,7 @@ func (r *reader) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		return api.OnLoadResult{}, err
 	}
 	if IsScript(args.Path) && args.With["type"] == "" {
-		data = declareFileInfo(args.Path, data)
+		data = r.hideComputed(args.Path, declareFileInfo(args.Path, data))
 	}
 	loader := api.LoaderDefault
 	if args.With["type"] == "text" {

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,12 +20,32 @@ type reference struct{ importer, specifier string }
 func (r *reader) noteUnresolved(faults []api.Message) bool {
 	r.unresolved = map[reference]api.Message{}
 	for _, fault := range faults {
-		quoted, _ := strings.CutPrefix(fault.Text, "Could not resolve ")
-		if specifier, err := strconv.Unquote(quoted); err == nil && fault.Location != nil {
+		what, ok := strings.CutPrefix(fault.Text, "Could not resolve ")
+		if !ok || fault.Location == nil {
+			continue
+		}
+		if specifier, err := strconv.Unquote(what); err == nil {
 			r.unresolved[reference{filepath.Join("/", fault.Location.File), specifier}] = fault
+		} else {
+			r.computed = append(r.computed, *fault.Location)
 		}
 	}
-	return len(r.unresolved) > 0
+	return len(r.unresolved)+len(r.computed) > 0
+}
+
+// hideComputed keeps esbuild from seeing the fixed start of a file's computed paths whose folder is missing.
+func (r *reader) hideComputed(path string, source []byte) []byte {
+	for _, at := range slices.Backward(r.computed) {
+		if filepath.Join("/", at.File) != path {
+			continue
+		}
+		if lines := bytes.SplitAfter(source, []byte("\n")); at.Line <= len(lines) && bytes.HasPrefix(lines[at.Line-1], []byte(at.LineText[:at.Column])) {
+			line := lines[at.Line-1]
+			lines[at.Line-1] = slices.Concat(line[:at.Column], []byte("globalThis.__primedNothing || "), line[at.Column:])
+			source = bytes.Join(lines, nil)
+		}
+	}
+	return source
 }
 
 // neededAtOnce returns the faults of the unresolved modules that import statements alone lead to from the entry.

@@ -13,6 +13,7 @@ func streamModules() []realm.Module {
 		{File: "crypto-hash.ts", Natives: hashNatives},
 		{File: "crypto-keys.ts", Natives: derivationNatives},
 		{File: "crypto.ts", Name: "node:crypto"},
+		{File: "diagnostics_channel.ts", Name: "node:diagnostics_channel"},
 		{File: "events.ts", Name: "node:events", Exact: true},
 		{File: "inspect.ts", Natives: inspectNatives},
 		{File: "perf_hooks.ts", Name: "node:perf_hooks", Globals: []string{"performance"}, Natives: performanceNatives},
