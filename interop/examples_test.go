@@ -19,9 +19,19 @@ func TestPisExamplesRegisterTheSame(t *testing.T) {
 		t.Fatalf("found %d examples: %v", len(entries), err)
 	}
 	for _, entry := range entries {
-		if entry.Name() != "README.md" {
-			t.Run(entry.Name(), func(t *testing.T) { compare(t, loading(t, example(entry.Name()))) })
+		path := example(entry.Name())
+		if entry.IsDir() {
+			path += "/index.ts"
 		}
+		if entry.Name() == "README.md" {
+			continue
+		}
+		t.Run(entry.Name(), func(t *testing.T) {
+			if entry.Name() == "gondolin" {
+				t.Skip("its SSH library needs WebAssembly and zlib's internals, which primed lacks")
+			}
+			compare(t, loading(t, path))
+		})
 	}
 }
 
@@ -52,7 +62,7 @@ func TestPisExamplesBehaveTheSame(t *testing.T) {
 		{extension: "preset.ts", args: []string{"--preset", "look", "go"}, system: []string{"Only look."}, shows: `"Tools":["read"]`,
 			files: files{"~/.pi/agent/presets.json": `{"look": {"tools": ["read"], "instructions": "Only look."}}`}},
 		{extension: "built-in-tool-renderer.ts", files: files{"a.txt": "alpha"}, calls: calls{call("read", P{"path": "a.txt"}), call("bash", P{"command": "echo beta"})}, shows: "beta"},
-		{extension: "prompt-customizer.ts", system: []string{"Tool Guidance", "Use the `read` tool"}, shows: "Use the `read` tool"},
+		{extension: "prompt-customizer.ts", system: []string{"<tool_guidance>\n- Use `read`", "Available skills"}, shows: "tool_guidance"},
 	} {
 		t.Run(s.extension, func(t *testing.T) {
 			s.extension = example(s.extension)

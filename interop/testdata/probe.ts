@@ -1,6 +1,9 @@
 // /probe writes down the tools and commands that extensions have registered.
 import { writeFileSync } from "node:fs";
 
+// A tool that wraps one of these has each agent's own words.
+const builtIn = ["read", "write", "edit", "bash", "grep", "find", "ls"];
+
 export default function (pi) {
   const own = ({ sourceInfo, source }) => sourceInfo.source !== "builtin" && (source ?? "extension") === "extension";
   pi.registerCommand("probe", {
@@ -11,7 +14,7 @@ export default function (pi) {
       const found = Object.fromEntries([
         ...tools.map(({ name, description, parameters }) => [
           `tool ${name}`,
-          { description, parameters, active: active.includes(name) },
+          { active: active.includes(name), ...(builtIn.includes(name) ? {} : { description, parameters }) },
         ]),
         ...commands.map(({ name, description }) => [`command ${name}`, description ?? ""]),
       ]);
