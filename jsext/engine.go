@@ -58,16 +58,17 @@ func NewEngine(options Options) *Engine {
 
 func (e *Engine) newLibrary(tests modules.Suite) *realm.Library {
 	loader := modules.Layer(modules.Options{Builds: e.builds, Host: e.resolve, Builtins: node.Builtins(), Suite: tests})
-	return realm.NewLibrary(loader, node.Layer(), pi.Layer())
+	return realm.NewLibrary(e.builds, loader, node.Layer(), pi.Layer())
 }
 
 func (e *Engine) resolve(specifier string) (string, bool) { return e.library().Resolve(specifier) }
 
-// StoreBuilds keeps large builds in a folder, for later processes. Call it before any load.
+// StoreBuilds keeps builds in a folder, for later processes. Call it before any load.
 func (e *Engine) StoreBuilds(dir string) { e.builds.StoreIn(dir) }
 
-// Close stops watching. Each [Set] is closed by its owner.
+// Close stops watching, and stores the host modules that were used. Each [Set] is closed by its owner.
 func (e *Engine) Close() {
+	e.builds.StoreModules()
 	if e.watcher != nil {
 		e.watcher.Close()
 	}

@@ -21,5 +21,5 @@ func (r *runtime) sources(options schema.SessionOptions) ([]jsext.Source, error)
 	return list, nil
 }
 
-// StoreBuilds keeps the builds of large extensions in the agent folder, for later processes. Call it before any session is assembled.
+// StoreBuilds keeps the builds of extensions in the agent folder, for later processes. Call it before any session is assembled.
 func (h *Host) StoreBuilds() { h.engine.StoreBuilds(h.agentDir.State("cache")) }

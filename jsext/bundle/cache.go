@@ -9,6 +9,7 @@ const maxEntries = 4096
 type Cache struct {
 	resolve Resolver
 	store   store
+	modules pack
 
 	mu      sync.Mutex
 	entries map[key]*cached

@@ -1,8 +1,12 @@
 package bundle
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
@@ -15,7 +19,22 @@ import (
 // require must return namespaces. define(exports, getters) must give exports an
 // accessor for each getter, and same must return its argument. They replace
 // esbuild's helpers, whose loops make every runtime build its iterator prototypes.
-func Module(name string, source []byte) (*goja.Program, error) {
+func (c *Cache) Module(name string, source []byte) (program *goja.Program, err error) {
+	id := fmt.Sprintf("%x", sha256.Sum256(source))
+	code, ok := c.modules.get(c.store, id)
+	if !ok {
+		if code, err = transform(name, source); err != nil {
+			return nil, err
+		}
+		c.modules.add(id, code)
+	}
+	return compile(name, code, parser.WithDisableSourceMaps)
+}
+
+// StoreModules keeps what [Cache.Module] has transformed for later processes, if any of it is new.
+func (c *Cache) StoreModules() { c.modules.save(c.store) }
+
+func transform(name string, source []byte) (string, error) {
 	parseHelpers()
 	result := api.Transform(string(source), api.TransformOptions{
 		Sourcefile: name,
@@ -26,7 +45,7 @@ func Module(name string, source []byte) (*goja.Program, error) {
 		LogLevel:   api.LogLevelSilent,
 	})
 	if len(result.Errors) > 0 {
-		return nil, describe(result.Errors[0], name)
+		return "", describe(result.Errors[0], name)
 	}
 	const separator = "\nvar "
 	declarations := slices.DeleteFunc(strings.Split(mendHelpers(result.Code), separator), func(declaration string) bool {
@@ -34,5 +53,63 @@ func Module(name string, source []byte) (*goja.Program, error) {
 		return helper == "__export" || helper == "__toCommonJS" || helper == "__toESM"
 	})
 	const header = "(function (module, require, native, __export, __toCommonJS) { var __toESM = __toCommonJS; "
-	return compile(name, header+strings.Join(declarations, separator)+"})", parser.WithDisableSourceMaps)
+	return header + strings.Join(declarations, separator) + "})", nil
+}
+
+// A pack holds transformed modules by the digests of their sources. It is stored as one
+// bundle, whose Sizes give the length of each module's code, in the order of the digests.
+type pack struct {
+	mu    sync.Mutex
+	code  map[string]string // nil until the store has been read
+	grown bool
+}
+
+// packFile stands in a key for the pack. No entry has this name, as theirs are absolute.
+const packFile = "primed:modules"
+
+func (p *pack) get(s store, id string) (code string, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.code == nil {
+		p.code = unpack(s)
+	}
+	code, ok = p.code[id]
+	return code, ok
+}
+
+// add must follow a get.
+func (p *pack) add(id, code string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.code[id], p.grown = code, true
+}
+
+func unpack(s store) map[string]string {
+	code := map[string]string{}
+	head, out, ok := s.load(key{file: packFile})
+	if !ok {
+		return code
+	}
+	for _, id := range slices.Sorted(maps.Keys(head.Sizes)) {
+		size := head.Sizes[id]
+		if size < 0 || size > len(out.code) {
+			break
+		}
+		code[id], out.code = out.code[:size], out.code[size:]
+	}
+	return code
+}
+
+func (p *pack) save(s store) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.grown {
+		return
+	}
+	p.grown = false
+	head, parts := record{Sizes: map[string]int{}}, []string{}
+	for _, id := range slices.Sorted(maps.Keys(p.code)) {
+		head.Sizes[id], parts = len(p.code[id]), append(parts, p.code[id])
+	}
+	s.save(key{file: packFile}, head, output{code: strings.Join(parts, "")})
 }

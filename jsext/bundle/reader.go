@@ -178,6 +178,9 @@ func (r *reader) onLoad(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	if IsScript(args.Path) && args.With["type"] == "" {
 		data = r.hideComputed(args.Path, declareFileInfo(args.Path, data))
 	}
+	if args.Path != r.entry {
+		r.noteNearest(filepath.Dir(args.Path), "package.json") // esbuild obeys its "type" and "sideEffects"
+	}
 	loader := api.LoaderDefault
 	if args.With["type"] == "text" {
 		loader = api.LoaderText

@@ -15,14 +15,12 @@ import (
 )
 
 const (
-	// worthStoring is the least code that takes longer to bundle than to store and check.
-	worthStoring = 32 << 10
 	// Past either bound, the bundles that were stored first go.
 	maxStoredBytes = 256 << 20
 	maxStoredFiles = 512
 )
 
-// A store keeps large bundles in a folder, for other processes. A file appears whole or
+// A store keeps bundles in a folder, for other processes. A file appears whole or
 // not at all, and any failure only costs a build. The zero store keeps nothing.
 type store struct {
 	dir string
@@ -39,7 +37,7 @@ type record struct {
 	CodeBytes int
 }
 
-// StoreIn has the cache keep large bundles in a folder too. Call it before any build.
+// StoreIn has the cache keep bundles in a folder too. Call it before any build.
 func (c *Cache) StoreIn(dir string) {
 	if executable, err := os.Executable(); err == nil {
 		if maker, _, err := stampOf(executable); err == nil {
@@ -71,7 +69,7 @@ func (s store) load(k key) (head record, out output, ok bool) {
 }
 
 func (s store) save(k key, head record, out output) {
-	if s.dir == "" || len(out.code) < worthStoring {
+	if s.dir == "" || out.fault != nil {
 		return
 	}
 	head.Maker, head.CodeBytes = s.maker, len(out.code)

@@ -29,8 +29,7 @@ type compilerOptions struct {
 func (r *reader) readTsconfig() {
 	exists := func(dir, name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
 	dir := filepath.Dir(r.entry)
-	r.note(filepath.Join(dir, "tsconfig.json"))
-	for ; !exists(dir, "tsconfig.json"); dir = filepath.Dir(dir) {
+	for ; !r.note(filepath.Join(dir, "tsconfig.json")); dir = filepath.Dir(dir) {
 		if name := filepath.Base(dir); name == "/" || name == ".prime" || name == ".pi" || exists(dir, "package.json") || exists(dir, ".git") {
 			return
 		}

@@ -55,6 +55,7 @@ type Natives map[string]any
 
 // A Library is the modules that realms can load. It is safe for concurrent use.
 type Library struct {
+	builds  *bundle.Cache
 	layers  []Layer
 	named   map[string]*source
 	globals map[string]*source
@@ -80,7 +81,7 @@ const (
 
 // NewLibrary returns a library of these layers. It begins to compile the
 // common modules in the background, which takes a few milliseconds.
-func NewLibrary(layers ...Layer) *Library {
+func NewLibrary(builds *bundle.Cache, layers ...Layer) *Library {
 	own := Layer{Name: "realm", Files: ownFiles, Modules: []Module{
 		{File: "unsupported.ts", Name: unsupportedModule, Exact: true},
 		{File: "array.ts", Methods: []string{"Array.fromAsync"}},
@@ -88,7 +89,7 @@ func NewLibrary(layers ...Layer) *Library {
 		{File: "weak.ts", Globals: []string{"WeakRef", "FinalizationRegistry"}, Natives: weakNatives},
 	}}
 	l := &Library{
-		layers: layers, named: map[string]*source{}, globals: map[string]*source{},
+		builds: builds, layers: layers, named: map[string]*source{}, globals: map[string]*source{},
 		methods: map[string][]method{}, sources: map[string]*source{},
 	}
 	for _, layer := range append([]Layer{own}, layers...) {
@@ -131,7 +132,7 @@ func (l *Library) source(layer *Layer, file string) *source {
 			if err != nil {
 				return nil, err
 			}
-			return bundle.Module(name, text)
+			return l.builds.Module(name, text)
 		})}
 	}
 	return l.sources[name]
