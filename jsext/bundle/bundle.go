@@ -144,10 +144,7 @@ func compile(name, code string, options ...parser.Option) (program *goja.Program
 	if err != nil {
 		return nil, err
 	}
-	if name == bundleName {
-		loosen(tree)
-	}
-	return goja.CompileAST(tree, name != bundleName)
+	return goja.CompileAST(tree, true)
 }
 
 // mendHelpers edits two of the helpers that esbuild emits. It moves no line.
