@@ -35,6 +35,9 @@ type Generation struct {
 	// unstartable lists the entries whose session_start crashes. Its user has yet to close started, or holds restarting.
 	unstartable []string
 	ending      sync.Once
+	farewell    sync.Once
+	// leaving counts its own requests for a reload.
+	leaving atomic.Int32
 
 	// set.mu guards these.
 	pins  int
@@ -56,6 +59,21 @@ func (g *Generation) Registered(kind, name string) []*pi.Registration {
 		return runtime.Registered(kind, name)
 	}
 	return nil
+}
+
+// Scope says where an entry file was found, once the factories have run.
+func (g *Generation) Scope(path string) string {
+	if g.runtime.Load() == nil {
+		return ""
+	}
+	return slotOf(g.code, path).scope
+}
+
+// Reload is [Set.Reload] for this generation's own code. Though that pins it, it gets session_shutdown before its successor starts.
+func (g *Generation) Reload(ctx context.Context) (schema.ExtensionChanges, error) {
+	g.leaving.Add(1)
+	defer g.leaving.Add(-1)
+	return g.set.Reload(ctx)
 }
 
 // Listens reports whether an event has a handler, or may get one from a session_start that is still running.
@@ -212,6 +230,15 @@ func (g *Generation) adopt(runtime *pi.Runtime) bool {
 	return !g.ended
 }
 
+// shutDown runs session_shutdown, once.
+func (g *Generation) shutDown(reason string) {
+	g.farewell.Do(func() {
+		ctx, cancel := context.WithTimeoutCause(context.Background(), shutdownTime, errors.New("the time for shutting down ran out"))
+		defer cancel()
+		g.runtime.Load().Emit(ctx, pi.SessionShutdown, pi.SessionEvent{Type: pi.SessionShutdown, Reason: reason}, nil)
+	})
+}
+
 // end runs session_shutdown and stops the runtime. A second caller waits for the first.
 func (g *Generation) end(reason string) {
 	g.ending.Do(func() {
@@ -220,9 +247,7 @@ func (g *Generation) end(reason string) {
 		g.ended = true
 		s.mu.Unlock()
 		if runtime := g.runtime.Load(); runtime != nil {
-			ctx, cancel := context.WithTimeoutCause(context.Background(), shutdownTime, errors.New("the time for shutting down ran out"))
-			defer cancel()
-			runtime.Emit(ctx, pi.SessionShutdown, pi.SessionEvent{Type: pi.SessionShutdown, Reason: reason}, nil)
+			g.shutDown(reason)
 			runtime.Stop(errUnloaded)
 		}
 		s.mu.Lock()

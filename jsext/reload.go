@@ -210,6 +210,8 @@ func (s *Set) install(ctx context.Context, g *Generation, p *plan) {
 	}
 	if idle {
 		old.end(reasonReload)
+	} else if old != nil && old.leaving.Load() > 0 {
+		old.shutDown(reasonReload)
 	}
 	g.start(s.life, g.runtime.Load(), reasonReload) // too late for ctx to call it off
 }

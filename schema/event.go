@@ -105,6 +105,8 @@ func (e *Entry) Compaction() Compaction {
 // RunStart says that a run has left the queue.
 type RunStart struct {
 	RequestID string `json:"requestId,omitzero"`
+	// FromExtension says that no client asked for it.
+	FromExtension bool `json:"fromExtension,omitzero"`
 }
 
 // MessageEvent carries a whole message.

@@ -27,6 +27,8 @@ type ToolResult struct {
 	Terminate bool `json:"terminate,omitzero"`
 	// Usage is what the tool itself spent on models.
 	Usage *Usage `json:"usage,omitzero"`
+	// Structured is the result as data, for hooks and for the tool that made the call. It is neither stored nor sent.
+	Structured JSON `json:"-"`
 }
 
 // ToolError returns an error result with this text.

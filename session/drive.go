@@ -87,19 +87,32 @@ func (t *transcript) work() error {
 			return err
 		}
 	}
-	if t.model == nil || t.model.Info().Name() != t.runtime.Options().Model {
-		var err error
-		if t.model, err = t.runtime.Model(); err != nil {
-			return err
-		}
+	if err := t.takeModel(); err != nil {
+		return err
 	}
 	t.said, t.turn = nil, Turn{Index: -1}
 	t.hooks.WorkStart(t.ctx)
-	err := (&agent.Loop{Model: t.model, Transcript: t, Equip: t.runtime.Equip, Pause: t.s.m.pause}).Run(t.ctx)
+	err := (&agent.Loop{Transcript: t, Equip: t.runtime.Equip, Pause: t.s.m.pause}).Run(t.ctx)
 	if !errors.Is(err, agent.ErrPaused) {
-		t.hooks.WorkEnd(t.ctx, t.said)
+		t.hooks.WorkEnd(t.ctx, t.account(err))
 	}
 	return err
+}
+
+// account returns the work's messages. If it failed, the last is a reply that
+// says so, since that is how extensions know not to ask for more.
+func (t *transcript) account(failure error) []*schema.Message {
+	if failure == nil {
+		return t.said
+	}
+	ending := t.emptyReply(schema.StopError)
+	if ending.ErrorMessage = failure.Error(); errors.Is(failure, context.Canceled) {
+		ending.StopReason = schema.StopAborted
+	}
+	if n := len(t.said); n > 0 && (t.said[n-1].StopReason == ending.StopReason || t.said[n-1].StopReason == schema.StopLength) {
+		return t.said
+	}
+	return append(t.said, ending)
 }
 
 // useSystem stores the system prompt that a hook gave, so that a resumed run has it too. It needs mu.

@@ -44,7 +44,8 @@ type MessageHooks interface {
 	// Context may replace the system prompt and the messages of a request, which were made from items.
 	Context(ctx context.Context, request *schema.Request, items []agent.Item)
 	MessageStart(context.Context, *schema.Message)
-	Delta(ctx context.Context, d schema.Delta, first bool)
+	// Delta is given the empty reply with the first piece of each attempt, and otherwise nil.
+	Delta(ctx context.Context, d schema.Delta, reply *schema.Message)
 	// MessageEnd returns the message to store.
 	MessageEnd(context.Context, *schema.Message) *schema.Message
 }

@@ -32,6 +32,7 @@ type ledger struct {
 type run struct {
 	id, requestID    string
 	durable, started bool
+	fromExtension    bool
 	// inbox has the prompts that have yet to enter the conversation.
 	inbox []*acceptedPrompt
 	// commands has those that have begun and not ended.
@@ -59,6 +60,8 @@ type run struct {
 	aborted bool
 	// over says that it only waits for its commands.
 	over bool
+	// switched says that an extension has chosen another model since the last request.
+	switched bool
 	// afterwards is stored when it ends.
 	afterwards []*schema.Entry
 	model      agent.Model
@@ -197,7 +200,7 @@ func (l *ledger) applyCall(e *schema.Entry) error {
 func (l *ledger) accept(e *schema.Entry, p schema.Prompt) {
 	r := l.run(e.RunID)
 	if r == nil {
-		r = &run{id: e.RunID, requestID: p.RequestID, durable: p.Durable, ending: &ending{done: make(chan struct{})}}
+		r = &run{id: e.RunID, requestID: p.RequestID, durable: p.Durable, fromExtension: p.FromExtension, ending: &ending{done: make(chan struct{})}}
 		l.queue, l.lastRun = append(l.queue, r), r.id
 	}
 	r.inbox = append(r.inbox, &acceptedPrompt{seq: e.Seq, Prompt: p})

@@ -196,10 +196,10 @@ func (l Link) AwaitIdle(ctx context.Context) error {
 	}
 }
 
-// Abort ends the run in progress, without waiting for it.
+// Abort ends the run in progress, without waiting for it, unless that has nothing for the model to do.
 func (l Link) Abort() error {
 	return l.locked(func(s *Session) error {
-		if s.running != nil {
+		if s.running != nil && (s.working || len(s.queue[0].inbox) > 0) {
 			s.queue[0].aborted = true
 			s.running.cancel(context.Canceled)
 		}
@@ -252,6 +252,9 @@ func (l Link) StoreOptions(changed schema.SessionOptions) error {
 	return l.locked(func(s *Session) error {
 		if s.runtime == nil { // they are all stored once it is assembled
 			return nil
+		}
+		if s.running != nil && changed.Model != "" {
+			s.queue[0].switched = true
 		}
 		return s.storeOptions(s.options.With(changed))
 	})

@@ -40,7 +40,7 @@ func (t *transcript) start() error {
 		if t.run.started {
 			return nil
 		}
-		return t.s.keep(schema.OwnEntry(schema.EntryRunStart, t.runID, schema.RunStart{RequestID: t.run.requestID}))
+		return t.s.keep(schema.OwnEntry(schema.EntryRunStart, t.runID, schema.RunStart{RequestID: t.run.requestID, FromExtension: t.run.fromExtension}))
 	})
 }
 
@@ -86,6 +86,9 @@ func (t *transcript) Request(ctx context.Context, kit *agent.Kit, overflowed boo
 	if err := t.admit(); err != nil {
 		return request, err
 	}
+	if err := t.followSwitch(); err != nil {
+		return request, err
+	}
 	if err := t.makeRoom(ctx, request, overflowed); err != nil {
 		return request, err
 	}
@@ -98,10 +101,44 @@ func (t *transcript) Request(ctx context.Context, kit *agent.Kit, overflowed boo
 	t.s.mu.Unlock()
 	t.hooks.Context(ctx, &request, items)
 	if !overflowed {
-		info := t.model.Info()
-		t.hooks.MessageStart(ctx, &schema.Message{Role: schema.RoleAssistant, API: info.API, Provider: info.Provider, Model: info.ID, Timestamp: time.Now().UnixMilli()})
+		t.hooks.MessageStart(ctx, t.emptyReply(stopPending))
 	}
 	return request, context.Cause(ctx)
+}
+
+// followSwitch takes up the model that an extension has chosen during the work.
+func (t *transcript) followSwitch() error {
+	switched := false
+	t.s.ifAwake(func() { switched, t.run.switched = t.run.switched, false })
+	if !switched {
+		return nil
+	}
+	return t.takeModel()
+}
+
+func (t *transcript) takeModel() error {
+	if t.model != nil && t.model.Info().Name() == t.runtime.Options().Model {
+		return nil
+	}
+	chosen, err := t.runtime.Model()
+	if err == nil {
+		t.model = chosen
+	}
+	return err
+}
+
+func (t *transcript) Model() agent.Model { return t.model }
+
+// stopPending is the stop reason that hooks see while a reply is on its way.
+const stopPending = "pending"
+
+// emptyReply is for the hooks, and is never stored.
+func (t *transcript) emptyReply(stopReason string) *schema.Message {
+	info := t.model.Info()
+	return &schema.Message{
+		Role: schema.RoleAssistant, API: info.API, Provider: info.Provider, Model: info.ID,
+		Usage: &schema.Usage{}, StopReason: stopReason, Timestamp: time.Now().UnixMilli(),
+	}
 }
 
 // admit brings the prompts whose time has come into the conversation.
@@ -210,7 +247,11 @@ func (t *transcript) Delta(d schema.Delta) {
 	t.s.partial.add(d)
 	t.s.broadcast(&parcel{head: t.s.head(t.runID), name: schema.EventMessageDelta, delta: d})
 	t.s.mu.Unlock()
-	t.hooks.Delta(t.ctx, d, !t.streaming)
+	var reply *schema.Message
+	if !t.streaming {
+		reply = t.emptyReply(stopPending)
+	}
+	t.hooks.Delta(t.ctx, d, reply)
 	t.streaming = true
 }
 

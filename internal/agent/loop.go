@@ -47,6 +47,8 @@ type Transcript interface {
 	Unanswered() []Call
 	// Request returns what to send next. After an overflow it must be smaller than the last.
 	Request(ctx context.Context, kit *Kit, overflowed bool) (schema.Request, error)
+	// Model returns the one that the last request was made for.
+	Model() Model
 	AddReply(*schema.Message) error
 	// BeginTurn and EndTurn enclose a reply and its calls. A turn that is paused has no end.
 	BeginTurn()
@@ -55,7 +57,6 @@ type Transcript interface {
 
 // A Loop drives one run.
 type Loop struct {
-	Model      Model
 	Transcript Transcript
 	Equip      func() *Kit
 	// Pause, once it ends, drops a reply in progress, lets running calls finish and starts no others.
@@ -129,5 +130,5 @@ func (l *Loop) attempt(ctx context.Context, kit *Kit, overflowed bool) (*schema.
 	if err != nil {
 		return nil, err
 	}
-	return l.Model.Stream(ctx, request, l.Transcript)
+	return l.Transcript.Model().Stream(ctx, request, l.Transcript)
 }

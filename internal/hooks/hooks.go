@@ -7,9 +7,11 @@ package hooks
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
+	"primed/internal/agent"
 	"primed/jsext"
 	"primed/schema"
 )
@@ -23,7 +25,12 @@ type Hooks struct {
 	// Failed reports an answer that cannot be used.
 	Failed func(*schema.ExtensionError)
 
+	// history is what the context handlers were last given. Only the run in progress uses it.
+	history []agent.Item
+
 	mu sync.Mutex
+	// work is nil unless handlers share the signal of the model's work.
+	work *sharedSignal
 	// ended is the Done channel of the context that was last seen ended, and endedAt when.
 	ended   <-chan struct{}
 	endedAt time.Time
@@ -32,7 +39,7 @@ type Hooks struct {
 // fields are an event's members.
 type fields map[string]any
 
-// ask gives an event to one of the functions of events.ts, and decodes what that returns into answer, which may be nil.
+// ask gives an event to a function, of events.ts unless it is given as FILE:NAME, and decodes what that returns into answer, which may be nil.
 // It returns false with no error if nothing handles the event, in which case it does not build it.
 func (h *Hooks) ask(ctx context.Context, name, function string, build func() fields, answer any) (bool, error) {
 	if !h.Extensions.Current().Listens(name) {
@@ -42,7 +49,11 @@ func (h *Hooks) ask(ctx context.Context, name, function string, build func() fie
 	defer g.Release()
 	event := build()
 	event["type"] = name
-	result, err := g.Invoke(ctx, "events.ts", function, event)
+	file := "events.ts"
+	if other, exported, ok := strings.Cut(function, ":"); ok {
+		file, function = other, exported
+	}
+	result, err := g.Invoke(ctx, file, function, event)
 	if err == nil && result != nil && answer != nil {
 		if err = schema.Unmarshal(result, answer); err != nil {
 			_, cause := schema.Explain(err)
@@ -50,11 +61,11 @@ func (h *Hooks) ask(ctx context.Context, name, function string, build func() fie
 		}
 	}
 	if err != nil && ctx.Err() == nil && schema.KindOf(err) == "" { // a crash has been reported already
-		file := "(an extension)"
+		blamed := "(an extension)"
 		if handlers := g.Registered("event", name); len(handlers) == 1 {
-			file = handlers[0].Source
+			blamed = handlers[0].Source
 		}
-		h.Failed(&schema.ExtensionError{File: file, Message: "the answer to " + name + " cannot be used: " + err.Error()})
+		h.Failed(&schema.ExtensionError{File: blamed, Message: "the answer to " + name + " cannot be used: " + err.Error()})
 	}
 	return err == nil && result != nil, err
 }
@@ -77,6 +88,9 @@ func (h *Hooks) lingering(ctx context.Context) (context.Context, func()) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.work != nil && h.work.ctx.Err() != nil {
+		h.work.abort() // ahead of this event
+	}
 	if h.ended != ctx.Done() {
 		h.ended, h.endedAt = ctx.Done(), time.Now()
 	}

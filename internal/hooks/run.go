@@ -13,7 +13,10 @@ import (
 func noFields() fields { return fields{} }
 
 // WorkStart implements [session.RunHooks].
-func (h *Hooks) WorkStart(ctx context.Context) { h.conclude(ctx, "agent_start", "emit", noFields, nil) }
+func (h *Hooks) WorkStart(ctx context.Context) {
+	h.shareSignal(ctx)
+	h.conclude(ctx, "agent_start", "emit", noFields, nil)
+}
 
 // WorkEnd implements [session.RunHooks].
 func (h *Hooks) WorkEnd(ctx context.Context, messages []*schema.Message) {
@@ -22,6 +25,7 @@ func (h *Hooks) WorkEnd(ctx context.Context, messages []*schema.Message) {
 
 // Settled implements [session.RunHooks].
 func (h *Hooks) Settled(ctx context.Context, aborted bool) {
+	h.retireSignal()
 	h.conclude(ctx, "agent_settled", "emit", func() fields { return fields{"aborted": aborted} }, nil)
 }
 

@@ -27,10 +27,19 @@ func resultFields(result schema.ToolResult) fields {
 	if result.Details != nil {
 		f["details"] = result.Details
 	}
+	if result.Structured != nil {
+		f["structuredContent"] = result.Structured
+	}
 	if result.Usage != nil {
 		f["usage"] = result.Usage
 	}
 	return f
+}
+
+// A Result is a tool's result as extensions have it.
+type Result struct {
+	schema.ToolResult
+	StructuredContent schema.JSON `json:"structuredContent,omitzero"`
 }
 
 // Start implements [tools.Hooks].
@@ -69,13 +78,14 @@ func (h *Hooks) Progress(in tools.Invocation, update schema.JSON) {
 
 // Amend implements [tools.Hooks].
 func (h *Hooks) Amend(ctx context.Context, in tools.Invocation, arguments schema.JSON, result schema.ToolResult) schema.ToolResult {
-	amended := schema.ToolResult{Terminate: result.Terminate}
+	amended := Result{ToolResult: schema.ToolResult{Terminate: result.Terminate}}
 	if h.conclude(ctx, "tool_result", "toolResult", func() fields {
 		f := callFields(in, resultFields(result))
 		f["input"], f["isError"] = arguments, result.IsError
 		return f
 	}, &amended) {
-		return amended
+		amended.Structured = amended.StructuredContent
+		return amended.ToolResult
 	}
 	return result
 }

@@ -119,7 +119,7 @@ func (r request) reload(any) error {
 	if err := r.awaitAssembly(r.ctx); err != nil {
 		return err
 	}
-	_, err := r.Reload(r.ctx)
+	_, err := r.generation.Reload(r.ctx)
 	return err
 }
 

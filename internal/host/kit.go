@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"primed/internal/agent"
+	"primed/internal/hooks"
 	"primed/internal/prompt"
 	"primed/jsext"
 	"primed/schema"
@@ -121,12 +122,10 @@ func (r request) listTools(p struct {
 }
 
 // sourceInfo says where an extension comes from, in pi's shape.
-func (r *runtime) sourceInfo(path string) members {
-	scope := "temporary"
-	for i, folder := range r.folders {
-		if strings.HasPrefix(path, folder+"/") {
-			scope = []string{schema.ScopeUser, schema.ScopeProject}[i]
-		}
+func (r request) sourceInfo(path string) members {
+	scope := r.generation.Scope(path)
+	if scope != schema.ScopeUser && scope != schema.ScopeProject {
+		scope = "temporary"
 	}
 	return members{"path": path, "source": "local", "scope": scope, "origin": "top-level", "baseDir": filepath.Dir(path)}
 }
@@ -150,15 +149,15 @@ type nestedCall struct {
 }
 
 // executeTool takes a tool's own call along the one path. Only the call that it is part of is journalled.
-func (r request) executeTool(call nestedCall) (schema.ToolResult, error) {
+func (r request) executeTool(call nestedCall) (hooks.Result, error) {
 	const maxNesting = 16
 	select {
 	case <-r.assembled:
 	default:
-		return schema.ToolResult{}, errors.New("tools cannot be called until the session has started")
+		return hooks.Result{}, errors.New("tools cannot be called until the session has started")
 	}
 	if strings.Count(call.ID, "/") > maxNesting {
-		return schema.ToolError("Tools have called each other too many levels deep."), nil
+		return hooks.Result{ToolResult: schema.ToolError("Tools have called each other too many levels deep.")}, nil
 	}
 	set := r.kitOf(r.generation).Tools
 	if call.EvenInactive {
@@ -166,10 +165,11 @@ func (r request) executeTool(call nestedCall) (schema.ToolResult, error) {
 		set = tools.NewSet(r.permitted(r.available(r.generation)))
 		r.mu.Unlock()
 	}
-	return r.runner.Run(r.ctx, set, tools.Invocation{
+	result, err := r.runner.Run(r.ctx, set, tools.Invocation{
 		ID: call.ID, Parent: call.Parent, Name: call.Name, Arguments: call.Arguments,
 		Update: func(update schema.JSON) { r.progress(update) },
 	})
+	return hooks.Result{ToolResult: result, StructuredContent: result.Structured}, err
 }
 
 func (r request) promptOptions(any) (prompt.Parts, error) {

@@ -77,6 +77,7 @@ func (r *Runtime) result(value goja.Value) schema.ToolResult {
 		content = value
 	}
 	result := schema.ToolResult{Details: r.loosely(details), IsError: isTrue(isError), Terminate: isTrue(terminate)}
+	result.Structured = r.loosely(member(value, "structuredContent"))
 	if usage := r.loosely(member(value, "usage")); usage != nil && schema.Unmarshal(usage, &result.Usage) != nil {
 		result.Usage = nil
 	}

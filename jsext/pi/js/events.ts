@@ -5,32 +5,53 @@ import { host } from "./host.ts";
 import type { ExtensionContext, Message } from "./types.ts";
 
 type Fields = Record<string, unknown>;
-type Event = Fields & { type: string };
+export type Event = Fields & { type: string };
 type Handler = (event: Event, ctx: ExtensionContext) => unknown;
 /** Takes one handler's answer. It returns true if no later handler should run. */
 type Absorb = (answer: Fields) => boolean | undefined;
 
+/** While the model works, its signal is every handler's. */
+let work: InstanceType<typeof AbortController> | undefined;
+
+export function beginWork(): void {
+  work = new AbortController();
+}
+
+export function abortWork(): void {
+  work?.abort();
+}
+
+export function endWork(): void {
+  work = undefined;
+}
+
+/** The work waits for a handler, which therefore cannot wait for the work. */
+const whileAwaited = { waitForIdle: async (): Promise<void> => {} };
+
 /** Awaits the handlers in turn. One that fails is reported, and unless `failed` ends the round the next runs. */
-async function each(
+export async function each(
   event: Event,
   signal: AbortSignal | undefined,
   absorb?: Absorb,
   how: { members?: Fields; failed?(thrown: unknown): boolean } = {},
 ): Promise<void> {
   for (const { path, value: handler } of host.registered<Handler>("event", event.type)) {
+    const ctx = Object.assign(host.context(work?.signal ?? signal), whileAwaited, how.members);
     try {
-      const answer = await handler(event, Object.assign(host.context(signal), how.members));
+      const answer = await handler(event, ctx);
       if (answer !== undefined && answer !== null && absorb?.(answer as Fields)) return;
     } catch (thrown) {
-      if (!signal?.aborted) host.report(path, thrown);
+      if (!signal?.aborted && !ctx.signal?.aborted) host.report(path, thrown);
       if (how.failed?.(thrown)) return;
+    } finally {
+      Reflect.deleteProperty(ctx, "waitForIdle");
     }
     if (signal?.aborted) return;
   }
 }
 
 /** Copies the members that an answer has into the event, for the next handler and the result. */
-function patch(event: Event, ...names: string[]): Absorb {
+export function patch(event: Event, ...names: string[]): Absorb {
   return (answer) => {
     for (const name of names) if (answer[name] !== undefined) event[name] = answer[name];
     return false;
@@ -90,11 +111,6 @@ export async function beforeAgentStart(event: Event, signal: AbortSignal): Promi
   return { messages, systemPrompt: JSON.stringify(options) === original ? undefined : getSystemPrompt() };
 }
 
-export async function context(event: Event, signal: AbortSignal): Promise<unknown> {
-  await each(event, signal, patch(event, "messages"));
-  return event.messages;
-}
-
 /** A guard that fails blocks the call. */
 export async function toolCall(event: Event, signal: AbortSignal): Promise<Fields> {
   let verdict: Fields = {};
@@ -115,21 +131,27 @@ export async function toolCall(event: Event, signal: AbortSignal): Promise<Field
 }
 
 export async function toolResult(event: Event, signal: AbortSignal): Promise<Fields> {
-  await each(event, signal, patch(event, "content", "details", "isError", "usage"));
-  return { content: event.content, details: event.details, isError: Boolean(event.isError), usage: event.usage };
+  const absorb = patch(event, "content", "details", "isError", "usage", "structuredContent");
+  await each(event, signal, (answer) => {
+    // It would still say what the new content leaves out.
+    if (answer.content !== undefined) event.structuredContent = undefined;
+    return absorb(answer);
+  });
+  const { content, details, isError, usage, structuredContent } = event;
+  return { content, details, isError: Boolean(isError), usage, structuredContent };
 }
 
 export async function messageEnd(event: Event, signal: AbortSignal): Promise<unknown> {
   const { role } = event.message as Message;
-  let replacement: unknown;
+  const original = JSON.stringify(event.message);
   await each(event, signal, (answer) => {
     if (!answer.message) return false;
     if ((answer.message as Message).role !== role)
       throw new Error("message_end must return a message of the same role");
-    replacement = event.message = answer.message;
+    event.message = answer.message;
     return false;
   });
-  return replacement;
+  return JSON.stringify(event.message) === original ? undefined : event.message;
 }
 
 /** For turn_end and agent_before_settle, which may add entries and ask for another request. */
@@ -157,23 +179,4 @@ export async function providerRequest(event: Event, signal: AbortSignal): Promis
 export async function providerHeaders(event: Event, signal: AbortSignal): Promise<unknown> {
   await each(event, signal);
   return event.headers;
-}
-
-let partial: { role: string; content: Fields[] } = { role: "assistant", content: [] };
-
-/** Builds the reply so far here, so that each delta costs only its own length. */
-export function messageUpdate(
-  { kind, index, delta, first }: { kind: string; index: number; delta: string; first?: boolean },
-  signal: AbortSignal,
-): Promise<void> {
-  if (first) partial = { role: "assistant", content: [] };
-  if (kind === "tool_args") {
-    partial.content[index] ??= { type: "toolCall", id: "", name: "", arguments: {} };
-  } else {
-    partial.content[index] ??= { type: kind, [kind]: "" };
-    partial.content[index][kind] += delta;
-  }
-  const type = `${kind === "tool_args" ? "toolcall" : kind}_delta`;
-  const assistantMessageEvent = { type, contentIndex: index, delta, partial };
-  return each({ type: "message_update", message: partial, assistantMessageEvent }, signal);
 }

@@ -78,9 +78,12 @@ export const api = {
 /** Goes on from another entry, or from nothing, under the same session id. The old branch stays in the journal. */
 async function moveTo(ctx: ExtensionContext, entryId: string | null, reason: string, how: Replacement = {}) {
   await emit({ type: "session_shutdown", reason });
-  await host.request("session.branch", { entryId, fresh: reason === "new" });
-  await how.setup?.(sessionManager);
-  await emit({ type: "session_start", reason });
+  try {
+    await host.request("session.branch", { entryId, fresh: reason === "new" });
+    await how.setup?.(sessionManager);
+  } finally {
+    await emit({ type: "session_start", reason });
+  }
   await how.withSession?.(Object.assign(host.context(ctx.signal), { sendMessage, sendUserMessage }));
   return { cancelled: false };
 }
@@ -93,7 +96,14 @@ function departure(entryId: string, keep: boolean): string | null {
 }
 
 const cancelled = { cancelled: true };
-let nestedCalls = 0;
+/** How many calls each tool's ctx has made, so that a call that runs again gives its own the same ids. The rest share a count. */
+const nestedCalls = new WeakMap<object, number>();
+
+function nestedId(ctx: ExtensionContext): string {
+  const caller = ctx.toolCallId ? ctx : nestedCalls;
+  nestedCalls.set(caller, (nestedCalls.get(caller) ?? 0) + 1);
+  return `${ctx.toolCallId ?? "call"}/${nestedCalls.get(caller)}`;
+}
 
 export const context = {
   mode: () => state().mode,
@@ -105,7 +115,10 @@ export const context = {
   abort: () => () => host.call("session.abort"),
   // The process may serve others, so an extension cannot end it.
   shutdown: () => () => {},
-  waitForIdle: (ctx: ExtensionContext) => () => host.request("session.waitForIdle", undefined, ctx.signal),
+  // The model's work waits for a tool, which therefore cannot wait for the work.
+  waitForIdle: (ctx: ExtensionContext) => async () => {
+    if (!ctx.toolCallId) await host.request("session.waitForIdle", undefined, ctx.signal);
+  },
   reload: () => () => host.request("session.reload"),
   getSystemPrompt: () => () => host.call<string>("prompt.current"),
   getSystemPromptOptions: () => promptOptions,
@@ -127,7 +140,7 @@ export const context = {
     (ctx: ExtensionContext) =>
     async (name: string, args: unknown, how: { signal?: AbortSignal; onUpdate?(update: unknown): void } = {}) => {
       const parent = ctx.toolCallId as string | undefined;
-      const toolCall = { type: "toolCall", id: `${parent ?? "call"}/${++nestedCalls}`, name, arguments: args ?? {} };
+      const toolCall = { type: "toolCall", id: nestedId(ctx), name, arguments: args ?? {} };
       const exposure = host.definition<Declared>(name)?.exposure;
       const call = { ...toolCall, parent, evenInactive: exposure === "codemode" || exposure === "deferred" };
       const result: ToolResult =
