@@ -9,13 +9,16 @@ import (
 	"primed/schema"
 )
 
-// events picks out the events of a job's own runs, as a daemon's session may have others.
+// events picks out the events of a job's own runs and of those that extensions
+// start ahead of them, as a daemon's session may have others.
 type events struct {
 	job    *Job
 	broken func(error)
 
 	mu               sync.Mutex
 	requestID, runID string
+	// extensionRun is the latest that an extension has started.
+	extensionRun string
 	// between says that the last run has ended and no other has been asked for.
 	between bool
 }
@@ -46,13 +49,18 @@ func (e *events) wanted(event schema.Event) bool {
 	runID := gjson.GetBytes(event.Params[:min(len(event.Params), 256)], "runId").Str
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if event.Type == schema.EventRunStart && gjson.GetBytes(event.Params, "requestId").Str == e.requestID {
-		e.runID = runID
+	var start schema.RunStart
+	if event.Type == schema.EventRunStart && schema.Unmarshal(event.Params, &start) == nil {
+		if start.FromExtension && !e.between {
+			e.extensionRun = runID
+		} else if start.RequestID != "" && start.RequestID == e.requestID {
+			e.runID = runID
+		}
 	}
-	if e.between || runID != "" && runID != e.runID {
+	if e.between || runID != "" && runID != e.runID && runID != e.extensionRun {
 		return false
 	}
-	e.between = event.Type == schema.EventRunEnd
+	e.between = event.Type == schema.EventRunEnd && runID == e.runID
 	return true
 }
 

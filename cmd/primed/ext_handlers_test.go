@@ -1,0 +1,165 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+func TestWhatAContextHandlerChangesLastsOneRequest(t *testing.T) {
+	for name, change := range map[string]string{
+		"assignment": `e.messages[0].content[0].text += "!"`,
+		"push":       `e.messages[0].content.push({ type: "text", text: "!" })`,
+		"splice":     `e.messages[0].content.splice(0, 1, { type: "text", text: e.messages[0].content[0].text + "!" })`,
+		"copy":       `e.messages = structuredClone(e.messages); e.messages[0].content[0].text += "!"`,
+		"spread":     `return { messages: e.messages.map((m, i) => i ? m : { ...m, content: [].concat(m.content, { type: "text", text: "!" }) }) }`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := world(t)
+			w.Install("a.ts", factory(`let turn = 0; pi.on("context", (e) => { if (++turn === 2 || turn === 3) { `+change+` } });`))
+			w.Run(0, "-p", "one", "two", "three", "four")
+			var seen []string
+			for _, request := range w.Model.Requests() {
+				seen = append(seen, strings.ReplaceAll(strings.Join(request.Texts("user"), " "), "\n", ""))
+			}
+			equal(t, seen, []string{"one", "one! two", "one! two three", "one two three four"})
+		})
+	}
+}
+
+func TestAContextHandlerIsGivenTheTrueHistory(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`let held;
+		pi.on("context", ({ messages }) => {
+			held = messages;
+			note(messages.filter((m) => m.role === "user").map((m) => m.content[0].text).join());
+			return { messages: messages.slice(-1) };
+		});
+		pi.registerTool({ name: "quote", description: "d", parameters: { type: "object" }, execute: () => ({ content: held[0].content }) });
+		pi.registerCommand("spoil", { handler: () => { delete held[0].content; } });
+		pi.registerCommand("undo", { handler: (_, ctx) => ctx.fork(ctx.sessionManager.getBranch().findLast((e) => e.message?.role === "user").id) });
+		pi.registerCommand("reload", { handler: (_, ctx) => ctx.reload() });`))
+	c := w.Stdio()
+	session := c.Session(nil)
+	for _, text := range []string{"a", "/spoil", "b", "/undo", "c", "/reload", "d"} {
+		c.Ask(session, text)
+	}
+	equal(t, notes(w), "a a,b a,c a,c,d")
+	equal(t, lastRequest(w).Texts("user"), []string{"d"})
+	equal(t, c.Use(session, "quote", nil), "a")
+}
+
+func TestAMessageChangedInPlaceIsStored(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("message_end", ({ message }) => { if (message.role === "assistant") message.content[0].text = "[removed]"; });`))
+	w.Model.Script(say("the code is 4417"))
+	stdout, _ := w.Run(0, "-p", "go")
+	equal(t, stdout, "[removed]\n")
+}
+
+func TestUpdatesBeginAndEndEachBlock(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("message_update", ({ message, assistantMessageEvent: e }) => {
+		if (!e.type.endsWith("_delta")) note([e.type, message.provider, typeof message.usage.output, e.content ?? e.toolCall?.name].join());
+	});`))
+	w.Model.Script(call("bash", P{"command": "true"}), say("finished"))
+	w.Run(0, "-p", "go")
+	equal(t, notes(w), "toolcall_start,chat,number, toolcall_end,chat,number,bash text_start,chat,number, text_end,chat,number,finished")
+}
+
+func TestHandlersCanTellThatWorkWasAborted(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("agent_start", (_, ctx) => ctx.signal.addEventListener("abort", () => note("heard")));
+		pi.on("agent_end", (e, ctx) => note(e.messages.at(-1).stopReason + ":" + ctx.signal.aborted));`))
+	w.Model.Script(call("bash", P{"command": "echo > begun; sleep 600"}), say("fine"))
+	c := w.Stdio()
+	session := c.Session(nil)
+	c.Begin(session, "go")
+	w.Eventually("the call", func() bool { return w.Read("begun") != "" })
+	c.Do("session.abort", P{"sessionId": session})
+	c.Ask(session, "again")
+	equal(t, notes(w), "heard aborted:true stop:false")
+}
+
+func TestWaitingForIdleNeverHoldsTheWorkThatItWaitsFor(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("agent_start", (_, ctx) => { setTimeout(() => ctx.waitForIdle().then(() => note("timer:" + ctx.isIdle()))); });
+		pi.on("agent_end", async (_, ctx) => { await ctx.waitForIdle(); note("handler"); });`))
+	w.Install("t.ts", tool("rest", `await ctx.waitForIdle(); await sleep(1); return "rested";`))
+	w.Model.Script(call("rest", nil), say("done"))
+	c := w.Stdio()
+	equal(t, c.Ask(c.Session(nil), "go").Get("text").Str, "done")
+	w.Eventually("the timer", func() bool { return notes(w) == "handler timer:true" })
+}
+
+func TestAbortDoesNothingWhileTheModelRests(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.registerCommand("instead", { async handler(text, ctx) { ctx.abort(); await ctx.waitForIdle(); pi.sendUserMessage(text); } });`))
+	w.Model.Script(say("answered"))
+	stdout, _ := w.Run(0, "-p", "/instead this")
+	equal(t, stdout, "answered\n")
+}
+
+func TestAModelThatAToolChoosesTakesTheNextTurn(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("tool_result", async () => { await pi.setModel({ provider: "messages", id: "m" }); });
+		pi.on("turn_end", (e) => note(e.message.provider));`))
+	w.Model.Script(call("bash", P{"command": "true"}), say("done"))
+	w.Run(0, "-p", "go")
+	equal(t, notes(w), "chat messages")
+}
+
+func TestCodeThatAsksForAReloadShutsDownFirst(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`for (const name of ["session_start", "session_shutdown"]) pi.on(name, (e) => note(e.type + ":" + e.reason));
+		pi.registerCommand("reload", { handler: (_, ctx) => ctx.reload() });`))
+	w.Run(0, "-p", "/reload")
+	equal(t, notes(w), "session_start:startup session_shutdown:reload session_start:reload session_shutdown:quit")
+}
+
+func TestExtensionsStartAgainIfANewSessionIsRefused(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`let up = false;
+		pi.on("session_start", () => { up = true; });
+		pi.on("session_shutdown", () => { up = false; });
+		pi.on("turn_start", (_, ctx) => ctx.newSession().catch(() => note("up=" + up)));`))
+	w.Run(0, "-p", "go")
+	equal(t, notes(w), "up=true")
+}
+
+func TestNestedCallsAreNumberedWithinTheirCall(t *testing.T) {
+	w := world(t)
+	w.Install("inner.ts", tool("inner", `return ctx.toolCallId.split("/")[1];`))
+	w.Install("outer.ts", tool("outer", `return (await Promise.all([ctx.executeTool("inner"), ctx.executeTool("inner")])).map((r) => r.result.content[0].text).join();`))
+	c := w.Stdio()
+	session := c.Session(nil)
+	equal(t, []string{c.Use(session, "outer", nil), c.Use(session, "outer", nil)}, []string{"1,2", "1,2"})
+}
+
+func TestStructuredContentReachesTheCallerUnlessAHookReplacesTheContent(t *testing.T) {
+	w := world(t)
+	w.Install("inner.ts", tool("inner", `return { content: [{ type: "text", text: "7" }], structuredContent: { n: 7 } };`))
+	w.Install("outer.ts", tool("outer", `const read = async () => (await ctx.executeTool("inner")).result.structuredContent?.n;
+		return await read() + " " + await read();`))
+	w.Install("z.ts", factory(`pi.on("tool_result", (e) => e.toolCallId.endsWith("/2") && e.structuredContent.n ? { content: [] } : undefined);`))
+	c := w.Stdio()
+	equal(t, c.Use(c.Session(nil), "outer", nil), "7 undefined")
+}
+
+func TestSourceInfoHasTheScopeThatListedTheFile(t *testing.T) {
+	w := world(t)
+	lister := factory(`pi.registerCommand("scopes", { handler: () => note(pi.getCommands().map((c) => c.sourceInfo.scope).join()) });`)
+	w.Write(w.Agent+"/settings.json", `{"defaultProvider": "chat", "defaultModel": "m", "extensions": ["`+w.Write("elsewhere.ts", lister)+`"]}`)
+	w.Run(0, "-p", "-e", w.Write(w.Agent+"/given.ts", factory(`pi.registerCommand("other", { handler() {} });`)), "/scopes")
+	equal(t, notes(w), "user,temporary")
+}
+
+func TestJSONModeShowsTheWholeOfARunThatAnExtensionStarts(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("session_start", () => pi.sendUserMessage("warm up"));`))
+	w.Model.Script(say("first"), say("second"))
+	stdout, _ := w.Run(0, "--mode", "json", "go")
+	equal(t, gjson.Get(stdout, `..#(type%"run_*")#.[type,fromExtension,text]`).Raw,
+		`[["run_start",true],["run_end","first"],["run_start"],["run_end","second"]]`)
+}
