@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -156,13 +157,14 @@ func (f *framer) body(line []byte) ([]byte, error) {
 // frame appends one message, given in parts, in the peer's framing.
 func (f *framer) frame(out []byte, parts ...[]byte) []byte {
 	headers := f.headers.Load()
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
 	if headers {
-		size := 0
-		for _, part := range parts {
-			size += len(part)
-		}
 		out = fmt.Appendf(out, "Content-Length: %d\r\n\r\n", size)
 	}
+	out = slices.Grow(out, size+1)
 	for _, part := range parts {
 		out = append(out, part...)
 	}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"primed/schema"
@@ -26,7 +27,7 @@ type Files struct {
 // starts; other processes give none, and leave no marks.
 func NewFiles(state, owner string) *Files {
 	f := &Files{dir: filepath.Join(state, "sessions")}
-	f.index = index{path: filepath.Join(state, "index"), dir: f.dir}
+	f.index = index{path: filepath.Join(state, "index"), dir: f.dir, turn: new(sync.Mutex)}
 	if owner != "" {
 		f.marks = filepath.Join(state, "awake", owner)
 	}

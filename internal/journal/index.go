@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,7 +22,11 @@ import (
 //
 // It is only a cache. It is rebuilt if anything else has added or removed a
 // file in the folder, or if its size or a row is not as it was written.
-type index struct{ path, dir string }
+type index struct {
+	path, dir string
+	// turn queues this process's users, who would otherwise each park a thread on the file lock, and all wake at each release.
+	turn *sync.Mutex
+}
 
 // An indexHead is the index's first line.
 type indexHead struct {
@@ -62,6 +67,8 @@ func (h indexHead) add(file *os.File, id, folder string) error {
 
 // locked runs change on the index while no other process does.
 func (x index) locked(change func(*os.File, indexHead) error) error {
+	x.turn.Lock()
+	defer x.turn.Unlock()
 	lock, err := os.OpenFile(x.path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return err

@@ -78,7 +78,7 @@ type eventReader struct {
 
 func newEventReader(stream io.Reader) *eventReader {
 	e := &eventReader{lines: bufio.NewScanner(stream)}
-	e.lines.Buffer(make([]byte, 16<<10), schema.MaxMessageBytes)
+	e.lines.Buffer(nil, schema.MaxMessageBytes)
 	e.lines.Split(e.splitLine)
 	return e
 }
