@@ -61,6 +61,16 @@ func TestModernSourcesRun(t *testing.T) {
 			files{"node_modules/fast/index.js": `module.exports = require("./build/fast.node");`}, `import { go } from "fast";` + caught,
 			`return await code(go);`, "the native addon fast.node.go is not supported by primed",
 		},
+		"a CommonJS dependency is strict only if it says so": {
+			files{
+				"node_modules/old/index.js": `total = require("./new.js").n; module.exports = function () { return this.total; };`,
+				"node_modules/old/new.js":   `"use strict"; exports.n = (function () { return this === undefined ? 7 : 0; })();`,
+			}, `import old from "old"; const get = old;`, `return get() + typeof (function () { return this; })();`, "7undefined",
+		},
+		"a CommonJS file may also have import statements": {
+			files{"lib/mixed.js": `import { two } from "./two.ts"; module.exports = () => two();`, "lib/two.ts": `export function two() { return "2"; }`},
+			`import mixed from "../lib/mixed.js";`, `return mixed();`, "2",
+		},
 		"a host package hides its copy": {
 			files{"node_modules/typebox/index.js": `throw new Error("the copy");`}, `import { Type } from "typebox";`, `return Type.Null().type;`, "null",
 		},

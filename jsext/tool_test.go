@@ -125,12 +125,20 @@ func TestOutputGoesToTheLog(t *testing.T) {
 
 func TestWhatIsLackingLoadsAndThrowsByName(t *testing.T) {
 	const before = `import * as dgram from "dgram"; import { Worker } from "node:worker_threads";
-		class Pool extends Worker {}`
+		class Pool extends Worker {}
+		Pool.size = 2;
+		import zlib from "zlib"; import { promisify } from "util";
+		const bound = zlib.createZstdDecompress.bind(zlib), promised = promisify(zlib.brotliCompress);
+		const { terminate } = Worker.prototype;
+		Worker.prototype.terminate = function () { return terminate.apply(this); };`
 	for body, name := range map[string]string{
-		`dgram.createSocket()`:   "node:dgram.createSocket",
-		`require("vm").run()`:    "node:vm.run",
-		`new Pool()`:             "node:worker_threads.Worker",
-		`ctx.switchSession("a")`: "ctx.switchSession",
+		`dgram.createSocket()`:       "node:dgram.createSocket",
+		`require("vm").run()`:        "node:vm.run",
+		`bound()`:                    "node:zlib.createZstdDecompress",
+		`promised("a")`:              "node:zlib.brotliCompress",
+		`Pool.prototype.terminate()`: "node:worker_threads.Worker.prototype.terminate",
+		`new Pool()`:                 "node:worker_threads.Worker",
+		`ctx.switchSession("a")`:     "ctx.switchSession",
 	} {
 		t.Run(body, func(t *testing.T) {
 			wantError(t, newWorld(t, false).run(before, "return "+body), name+" is not supported by primed")

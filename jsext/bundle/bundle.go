@@ -144,7 +144,10 @@ func compile(name, code string, options ...parser.Option) (program *goja.Program
 	if err != nil {
 		return nil, err
 	}
-	return goja.CompileAST(tree, true)
+	if name == bundleName {
+		loosen(tree)
+	}
+	return goja.CompileAST(tree, name != bundleName)
 }
 
 // mendHelpers edits two of the helpers that esbuild emits. It moves no line.

@@ -38,20 +38,21 @@ const (
 // wrapping returns the code that uses the entry, and the text that goes around the bundle.
 func (f Form) wrapping() (main, banner, footer string) {
 	const (
-		begin     = "function (__primedImport, __primedRequire) { let __primedEntry, require;"
-		end       = "return [__primedEntry]; })"
+		outer     = "(function (__primedImport, __primedRequire) { var " + parts + " = ["
+		begin     = `function () { "use strict"; var __primedEntry, require;`
+		end       = "return [__primedEntry]; }]; return (0, " + parts + "[0])()"
 		namespace = `import * as entry from "` + entrySpecifier + `"; __primedEntry = entry`
 		finish    = `__primedImport("` + SuiteModule + `").finish`
 	)
 	switch f {
 	case Imported:
-		return namespace, "(async " + begin, end
+		return namespace, outer + "async " + begin, end + " })"
 	case Required:
-		return `__primedEntry = require("` + entrySpecifier + `")`, "(" + begin, end
+		return `__primedEntry = require("` + entrySpecifier + `")`, outer + begin, end + " })"
 	case Test:
-		return `import "` + entrySpecifier + `"`, "(" + begin + " (async function () {", "})().then(() => " + finish + "(), " + finish + "); " + end
+		return `import "` + entrySpecifier + `"`, outer + "async " + begin, end + ".then(() => " + finish + "(), " + finish + "), [] })"
 	default:
-		return namespace + ".default", "(async " + begin, end
+		return namespace + ".default", outer + "async " + begin, end + " })"
 	}
 }
 

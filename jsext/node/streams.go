@@ -14,6 +14,8 @@ func streamModules() []realm.Module {
 		{File: "crypto-keys.ts", Natives: derivationNatives},
 		{File: "crypto.ts", Name: "node:crypto"},
 		{File: "diagnostics_channel.ts", Name: "node:diagnostics_channel"},
+		{File: "dns.ts", Name: "node:dns"},
+		{File: "dns/promises.ts", Name: "node:dns/promises", Natives: dnsNatives},
 		{File: "events.ts", Name: "node:events", Exact: true},
 		{File: "inspect.ts", Natives: inspectNatives},
 		{File: "perf_hooks.ts", Name: "node:perf_hooks", Globals: []string{"performance"}, Natives: performanceNatives},
@@ -29,6 +31,7 @@ func streamModules() []realm.Module {
 		{File: "util.ts", Name: "node:util"},
 		{File: "util/types.ts", Name: "node:util/types", Natives: inspectNatives},
 		{File: "webcrypto.ts", Globals: []string{"crypto"}, Natives: webCryptoNatives},
+		{File: "worker_threads.ts", Name: "node:worker_threads"},
 		{File: "zlib.ts", Name: "node:zlib", Natives: zlibNatives},
 	}
 }

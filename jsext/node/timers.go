@@ -17,3 +17,12 @@ func timerNatives(r *realm.Realm) realm.Natives {
 		"cancel": r.Loop.Cancel,
 	}
 }
+
+func sleepNatives(r *realm.Realm) realm.Natives {
+	return realm.Natives{"sleep": func(millis float64) {
+		select {
+		case <-time.After(time.Duration(millis * float64(time.Millisecond))):
+		case <-r.Loop.Context().Done():
+		}
+	}}
+}

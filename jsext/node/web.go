@@ -10,6 +10,7 @@ import (
 func webModules() []realm.Module {
 	return []realm.Module{
 		{File: "abort.ts", Globals: []string{"AbortController", "AbortSignal", "EventTarget"}, Common: true},
+		{File: "atomics.ts", Globals: []string{"Atomics", "SharedArrayBuffer"}, Natives: sleepNatives},
 		{File: "buffer.ts", Name: "node:buffer", Globals: []string{"Buffer"}, Natives: bufferNatives},
 		{File: "console.ts", Name: "node:console", Globals: []string{"console"}, Natives: logNatives},
 		{File: "clone.ts", Globals: []string{"structuredClone"}},

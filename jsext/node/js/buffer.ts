@@ -48,7 +48,7 @@ const Bytes: new (
   length?: number,
 ) => Uint8Array = Uint8Array as never;
 
-export class Buffer extends Bytes {
+class Buffer extends Bytes {
   static poolSize = 8192;
 
   constructor(source: Exclude<Source, { type: "Buffer" }> | number, offset?: number | string, length?: number) {
@@ -234,18 +234,30 @@ const NUMBER_TYPES = "Int UInt Uint Int16 UInt16 Uint16 Int32 UInt32 Uint32 BigI
   });
 });
 
-Object.defineProperty(Buffer, "name", { value: "Buffer" }); // esbuild renames the class
+/** The class as scripts see it, which older packages call without new. */
+const PublicBuffer = function (...args: unknown[]) {
+  return Reflect.construct(Buffer, args, new.target ?? Buffer);
+} as unknown as typeof Buffer;
+type PublicBuffer = Buffer;
 // Packages such as safer-buffer copy these by enumeration.
-"from alloc allocUnsafe allocUnsafeSlow concat byteLength isBuffer isEncoding compare".split(" ").forEach((name) => {
-  Object.defineProperty(Buffer, name, { enumerable: true });
+const STATICS =
+  "poolSize from alloc allocUnsafe allocUnsafeSlow copyBytesFrom concat byteLength isBuffer isEncoding compare";
+STATICS.split(" ").forEach((name) => void Reflect.set(PublicBuffer, name, Reflect.get(Buffer, name)));
+Object.defineProperties(Object.setPrototypeOf(PublicBuffer, Uint8Array), {
+  name: { value: "Buffer" },
+  prototype: { value: Buffer.prototype },
+  [Symbol.species]: { value: Buffer },
 });
+Buffer.prototype.constructor = PublicBuffer;
+
+export { PublicBuffer as Buffer };
 
 const viewOf = (data: Uint8Array | ArrayBuffer) =>
   data instanceof ArrayBuffer ? new Buffer(data) : checked("input", data);
 const web = globalThis as unknown as Record<string, unknown>;
 
 export default {
-  Buffer,
+  Buffer: PublicBuffer,
   kMaxLength,
   kStringMaxLength: constants.MAX_STRING_LENGTH,
   INSPECT_MAX_BYTES: 50,

@@ -1,6 +1,9 @@
 const ERRORS = ["EvalError", "RangeError", "ReferenceError", "SyntaxError", "TypeError", "URIError"];
 const UNCLONEABLE = /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|URL(SearchParams)?|\w+Stream|.* Iterator)$/;
 
+/** What worker_threads.markAsUncloneable was given. */
+export const uncloneable = new WeakSet<object>();
+
 type Global = Record<string, new (...args: unknown[]) => object>;
 
 function refuse(what: string): never {
@@ -33,6 +36,7 @@ export function structuredClone<T>(root: T, options?: { transfer?: Iterable<unkn
   function copy<V>(value: V): V {
     if (typeof value === "function" || typeof value === "symbol") refuse(String(value));
     if (typeof value !== "object" || value === null) return value;
+    if (uncloneable.has(value)) refuse("A marked object");
     let made = copies.get(value);
     if (!made) {
       const plain = Object.getPrototypeOf(value) === Object.prototype;
