@@ -78,6 +78,14 @@ func TestHostPackagesComputeWhatPisDo(t *testing.T) {
 			"pi-schema closes objects", `s.compile(s.obj({ n: s.int(), o: s.opt(s.str()) })).errors({ extra: 1 }).map((e) => e.keyword + e.path)`,
 			`["additionalProperties/extra","required/n"]`,
 		},
+		{"a declaration leaves out the code", `[ai.toToolDeclaration({ name: "a", label: "A", parameters: {} }), ai.declarationsEqual({ name: "a" }, { name: "a", label: "A" }), ai.declarationsEqual({ name: "a" }, { name: "b" })]`, `[{"name":"a","parameters":{}},true,false]`},
+		{
+			"system messages add up",
+			`[ai.getCurrentSystemMessage([{ role: "user" }]), ai.getCurrentSystemMessage([
+				{ role: "system", content: "One", timestamp: 3, sections: { x: "1", y: "2" }, toolsAdded: [{ name: "a" }, { name: "b" }] },
+				{ role: "system", content: "Two", timestamp: 4, sections: { x: null }, toolsRemoved: [{ name: "a" }] }])]`,
+			`[null,{"role":"system","content":"One\n\nTwo","timestamp":3,"sections":{"y":"2"},"toolsAdded":[{"name":"b"}]}]`,
+		},
 		{"members are listed before they are loaded", `["formatSize" in agent, Object.keys(await import("@earendil-works/pi-ai")).includes("complete")]`, `[true,true]`},
 		{"what is lacking is named", `await failure(() => agent.createAgentSession())`, `"@earendil-works/pi-coding-agent.createAgentSession is not supported by primed"`},
 	}

@@ -5,6 +5,12 @@ import { modelRegistry } from "./models.ts";
 import type { Model, ThinkingLevel, Tool, ToolCall, Usage } from "./pi-ai-types.ts";
 import { checker } from "./validator.ts";
 
+export {
+  declarationsEqual,
+  getCurrentSystemMessage,
+  getCurrentTools,
+  toToolDeclaration,
+} from "./pi-ai-declarations.ts";
 export { StringEnum } from "./pi-ai-entry.ts";
 export {
   AssistantMessageEventStream,
