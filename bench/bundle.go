@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -45,18 +43,4 @@ func (s *stage) saveDependency(kilobytes int) error {
 		return err
 	}
 	return write(filepath.Join(s.agent, "extensions", "tally.ts"), tallySource+"import * as tables from \"tables\";\nObject.assign(globalThis, { tables });\n")
-}
-
-// extensionStart calls an extension that has a dependency of this size. When cold, no build has been stored.
-func extensionStart(cold bool) driver {
-	return func(_ context.Context, s *stage, kilobytes int) (trial, error) {
-		s.model.follow(countTo(1))
-		run := s.printTrial()
-		return func(ctx context.Context) (sample, error) {
-			if cold {
-				defer os.RemoveAll(filepath.Join(s.agent, "primed", "cache"))
-			}
-			return run(ctx)
-		}, s.saveDependency(kilobytes)
-	}
 }

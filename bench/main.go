@@ -58,7 +58,7 @@ func usage() {
 	flag.PrintDefaults()
 	fmt.Fprintln(os.Stderr, "workloads:")
 	for _, w := range workloads() {
-		fmt.Fprintf(os.Stderr, "  %-12s %s\n", w.name, w.describe())
+		fmt.Fprintf(os.Stderr, "  %-14s %s\n", w.name, w.describe())
 	}
 }
 

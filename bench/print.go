@@ -24,9 +24,26 @@ func oneReply(_ context.Context, s *stage, _ int) (trial, error) {
 	return s.printTrial(), nil
 }
 
-func extensionCall(_ context.Context, s *stage, _ int) (trial, error) {
-	s.model.follow(countTo(1))
-	return s.printTrial(), s.saveTally(firstEdition)
+// A saver writes an extension that has the tally tool.
+type saver func(s *stage, size int) error
+
+// callWarm calls an extension whose build the warm-up has stored.
+func callWarm(save saver) driver {
+	return func(_ context.Context, s *stage, size int) (trial, error) {
+		s.model.follow(countTo(1))
+		return s.printTrial(), save(s, size)
+	}
+}
+
+// callCold calls an extension with no build stored, as on a new machine.
+func callCold(save saver) driver {
+	return func(ctx context.Context, s *stage, size int) (trial, error) {
+		run, err := callWarm(save)(ctx, s, size)
+		return func(ctx context.Context) (sample, error) {
+			defer os.RemoveAll(filepath.Join(s.agent, "primed", "cache"))
+			return run(ctx)
+		}, err
+	}
 }
 
 // sourceText returns about size bytes that look like code, with the quotes, tabs and line ends that JSON must escape.

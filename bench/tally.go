@@ -11,6 +11,9 @@ import (
 //go:embed tally.ts
 var tallySource string
 
+//go:embed typical.ts
+var typicalSource string
+
 const (
 	tallyTool      = "tally"
 	tallyArguments = `{"amount":1}`
@@ -20,6 +23,12 @@ const (
 // saveTally writes the extension into the user's folder. Its results begin with edition.
 func (s *stage) saveTally(edition string) error {
 	return write(filepath.Join(s.agent, "extensions", "tally.ts"), strings.Replace(tallySource, firstEdition, edition, 1))
+}
+
+func savePlain(s *stage, _ int) error { return s.saveTally(firstEdition) }
+
+func saveTypical(s *stage, _ int) error {
+	return write(filepath.Join(s.agent, "extensions", "tally.ts"), typicalSource)
 }
 
 // countTo calls the extension this many times in each session. It fails unless
