@@ -1,13 +1,15 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import fs from "node:fs";
+import path from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
 import { Type } from "typebox";
 
 export default function (pi: ExtensionAPI) {
   let total = 0;
-  const read = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
-  pi.on("session_start", (_event, ctx) => ctx.ui.notify(`notes: ${read(join(ctx.cwd, "notes.txt")).length}`, "info"));
+  const read = (file: string) => (fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "");
+  pi.on("session_start", (_event, ctx) =>
+    ctx.ui.notify(`notes: ${read(path.join(ctx.cwd, "notes.txt")).length}`, "info"),
+  );
   pi.on("tool_call", (event) => (event.toolName === "bash" ? { block: true, reason: "not here" } : undefined));
   pi.registerCommand("total", {
     description: "Show the total",
@@ -20,9 +22,9 @@ export default function (pi: ExtensionAPI) {
     parameters: Type.Object({ amount: Type.Integer({ minimum: 1 }) }),
     renderCall: ({ amount }) => new Text(`+${amount}`, 0, 0),
     async execute(_id, { amount }, _signal, _update, ctx) {
-      const file = join(ctx.cwd, "notes.txt");
+      const file = path.join(ctx.cwd, "notes.txt");
       total += amount;
-      writeFileSync(file, `total=${total};`);
+      fs.writeFileSync(file, `total=${total};`);
       return { content: [{ type: "text", text: read(file) }], details: {} };
     },
   });
