@@ -113,24 +113,36 @@ func (h *Hooks) editHistory(ctx context.Context, items []agent.Item) []contextIt
 	for kept < min(len(h.history), len(items)) && h.history[kept].Message == items[kept].Message {
 		kept++
 	}
-	for h.history = nil; ; {
+	h.history = nil
+	supplied := [][2]any{}
+	update := func() fields { return fields{"kept": kept, "added": asSeen(items[kept:]), "supplied": supplied} }
+	for { // the gaps only grow, so this ends
 		var answer struct {
-			OnlyKept *int          `json:"onlyKept"`
-			Same     int           `json:"same"`
-			Rest     []contextItem `json:"rest"`
+			Lacks []int         `json:"lacks"`
+			Same  int           `json:"same"`
+			Rest  []contextItem `json:"rest"`
 		}
-		update := func() fields { return fields{"kept": kept, "added": asSeen(items[kept:])} }
 		if answered, _ := h.ask(ctx, "context", "history.ts:context", update, &answer); !answered {
 			return nil
 		}
-		if answer.OnlyKept == nil {
+		if answer.Lacks == nil {
 			h.history = items
-			left := make([]contextItem, answer.Same, answer.Same+len(answer.Rest))
-			for i := range left {
-				left[i].index = i
-			}
-			return slices.DeleteFunc(append(left, answer.Rest...), func(c contextItem) bool { return c.own == nil && (c.index < 0 || c.index >= len(items)) })
+			return placed(answer.Same, answer.Rest, len(items))
 		}
-		kept = min(*answer.OnlyKept, kept-1)
+		seen := asSeen(items)
+		supplied = supplied[:0]
+		for place := range kept {
+			if _, lacked := slices.BinarySearch(answer.Lacks, place); lacked {
+				supplied = append(supplied, [2]any{place, seen[place]})
+			}
+		}
 	}
+}
+
+// placed returns the first messages of a history and then the rest, less any number that is no place in it.
+func placed(same int, rest []contextItem, length int) (all []contextItem) {
+	for index := range min(same, length) {
+		all = append(all, contextItem{index: index})
+	}
+	return slices.DeleteFunc(append(all, rest...), func(c contextItem) bool { return c.own == nil && (c.index < 0 || c.index >= length) })
 }

@@ -6,21 +6,21 @@ import { type Event, each, patch } from "./events.ts";
 interface Update {
   kept: number;
   added: object[];
+  /** The messages that the last answer lacked, by place. */
+  supplied?: [place: number, message: object][];
 }
 
 interface Answer {
-  /** Fewer than `kept` are here as they were sent, so no handler has run. */
-  onlyKept?: number;
+  /** These places must be supplied before any handler runs. */
+  lacks?: number[];
   /** The handlers left the first `same` messages and then `rest`, where a number is a place in the history. Neither is given if they changed nothing. */
   same?: number;
   rest?: unknown[];
 }
 
-const known: object[] = [];
-/** Where each known message is, as long as nothing in it has been changed. */
+/** A message that has been written to leaves a gap. It will likely be again, so it is not watched a second time. */
+const known: (object | undefined)[] = [];
 const places = new Map<object, number>();
-/** How many of the first known messages are as they were sent. */
-let intact = 0;
 
 /** Calls changed at any write to a value from JSON, or to anything in it. Comparing at each turn would cost as much as copying. */
 function watched(message: object, changed: () => void): object {
@@ -43,26 +43,41 @@ function watched(message: object, changed: () => void): object {
   return wrap(message);
 }
 
-function learn(given: object): void {
-  const place = known.length;
+function learn(given: object, place: number): void {
   const message = watched(given, () => {
-    if (places.delete(message)) intact = Math.min(intact, place);
+    if (places.delete(message)) known[place] = undefined;
   });
-  known.push(message);
+  known[place] = message;
   places.set(message, place);
 }
 
-export async function context({ kept, added }: Update, signal: AbortSignal): Promise<Answer> {
-  if (intact < kept) return { onlyKept: intact };
-  for (const message of known.splice(kept)) places.delete(message);
-  added.forEach(learn);
-  intact = known.length;
-  const event: Event = { type: "context", messages: known.slice() };
+function gapsBefore(end: number): number[] {
+  const gaps: number[] = [];
+  if (places.size < known.length || known.length < end) {
+    for (let place = 0; place < end; place++) if (!known[place]) gaps.push(place);
+  }
+  return gaps;
+}
+
+export async function context({ kept, added, supplied = [] }: Update, signal: AbortSignal): Promise<Answer> {
+  const lacks = gapsBefore(kept);
+  if (lacks.length > 0 && String(lacks) !== String(supplied.map(([place]) => place))) return { lacks };
+  for (const message of known.splice(kept)) if (message) places.delete(message);
+  const history = known.slice();
+  for (const [place, message] of supplied) {
+    if (place >= known.length) learn(message, place);
+    history[place] = known[place] ?? message;
+  }
+  for (const message of added) {
+    learn(message, history.length);
+    history.push(known[history.length]);
+  }
+  const event: Event = { type: "context", messages: history };
   await each(event, signal, patch(event, "messages"));
   const { messages } = event;
   if (!Array.isArray(messages)) throw new TypeError("messages must be an array");
   let same = 0;
-  while (same < intact && messages[same] === known[same]) same++;
+  while (known[same] && messages[same] === known[same]) same++;
   if (same === known.length && same === messages.length) return {};
   return { same, rest: messages.slice(same).map((message) => places.get(message) ?? message) };
 }
