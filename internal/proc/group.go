@@ -84,7 +84,7 @@ func survivors(groups []*group) []*group {
 }
 
 // terminate ends the members of groups and all their descendants, and waits for them to go.
-func terminate(groups []*group) {
+func terminate(groups []*group, grace time.Duration) {
 	if len(groups) == 0 {
 		return
 	}
@@ -92,9 +92,9 @@ func terminate(groups []*group) {
 	signal(targets, unix.SIGTERM)
 	signal(targets, unix.SIGCONT) // a stopped process acts on TERM only once it runs
 	began := time.Now()
-	for pause := time.Millisecond; len(targets) > 0 && time.Since(began) < termGrace+killPatience; pause = min(2*pause, 25*time.Millisecond) {
+	for pause := time.Millisecond; len(targets) > 0 && time.Since(began) < grace+killPatience; pause = min(2*pause, 25*time.Millisecond) {
 		time.Sleep(pause)
-		if targets = tree(groups, targets); time.Since(began) > termGrace {
+		if targets = tree(groups, targets); time.Since(began) > grace {
 			signal(targets, unix.SIGKILL)
 		}
 	}

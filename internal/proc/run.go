@@ -73,7 +73,7 @@ func (s *Scope) Run(ctx context.Context, c Command) (code int, err error) {
 		_, _ = io.WriteString(sh.gate, quote(c.Script)) // if the shell has gone, its exit says why
 	}()
 	go func() { copied <- copyOutput(c.Output, sh.output) }()
-	code, err = sh.wait(ctx, g)
+	code, err = sh.wait(ctx, g, s.Grace)
 	sh.gate.Close()
 	<-sent
 	_ = sh.output.SetReadDeadline(time.Now().Add(drainTime))
@@ -86,11 +86,11 @@ func (s *Scope) Run(ctx context.Context, c Command) (code int, err error) {
 	return code, err
 }
 
-// track identifies and records the group of a shell that waits for its script.
+// track identifies and records the group of a child that has not been waited for.
 func (s *Scope) track(pid int) (*group, error) {
 	leader, err := describe(pid)
 	if err != nil {
-		return nil, fmt.Errorf("identify the shell's process: %w", err)
+		return nil, fmt.Errorf("identify the command's process: %w", err)
 	}
 	g := &group{id: pid, start: leader.start, certain: true}
 	g.mark()
@@ -150,26 +150,32 @@ func (sh *shell) abandon() {
 	_ = sh.cmd.Wait()
 }
 
-func (sh *shell) wait(ctx context.Context, g *group) (code int, err error) {
+func (sh *shell) wait(ctx context.Context, g *group, grace time.Duration) (code int, err error) {
+	status, err := await(ctx, sh.cmd, g, grace)
+	if status.Signaled() {
+		return 128 + int(status.Signal()), err
+	}
+	return status.ExitStatus(), err
+}
+
+// await waits for a group's leader. If ctx ends first, it ends the whole tree and returns the cause.
+func await(ctx context.Context, cmd *exec.Cmd, g *group, grace time.Duration) (status syscall.WaitStatus, err error) {
 	exited := make(chan error, 1)
-	go func() { exited <- sh.cmd.Wait() }()
+	go func() { exited <- cmd.Wait() }()
 	select {
 	case err = <-exited:
 	case <-ctx.Done():
-		terminate([]*group{g})
+		terminate([]*group{g}, grace)
 		select {
 		case <-exited:
-		case <-time.After(killPatience): // the goroutine collects the shell if it ever dies
+		case <-time.After(killPatience): // the goroutine collects the leader if it ever dies
 		}
 		return 0, context.Cause(ctx)
 	}
-	if sh.cmd.ProcessState == nil {
+	if cmd.ProcessState == nil {
 		return 0, err
 	}
-	if status := sh.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		return 128 + int(status.Signal()), nil
-	}
-	return sh.cmd.ProcessState.ExitCode(), nil
+	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
 }
 
 // maxPipeBytes is the most that an unprivileged process can make a pipe hold.

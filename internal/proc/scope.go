@@ -1,6 +1,6 @@
 // Package proc runs and ends trees of processes.
 //
-// Each command leads a session of its own, called its group here. A command
+// Each command leads a session of its own, called its group here. A script
 // does not begin until its group is recorded, and a group is signalled only
 // on proof that it is still the recorded one.
 package proc
@@ -21,7 +21,7 @@ type Record struct {
 	Start string `json:"start"`
 }
 
-// A Tracker keeps the records of the groups that may be alive. It is called from [Scope.Run] and [Scope.Close] only.
+// A Tracker keeps the records of the groups that may be alive. It is not called after [Scope.Close] returns.
 type Tracker interface {
 	// Started is called before the command begins. An error keeps it from running.
 	Started(Record) error
@@ -33,18 +33,21 @@ var errClosed = errors.New("the session is closed")
 
 // A Scope owns a session's groups.
 type Scope struct {
+	// Grace is how long a group has between TERM and KILL. Set it before the first command.
+	Grace time.Duration
+
 	tracker Tracker
-	busy    sync.WaitGroup // calls of Run, and the goroutines that empty pipes
+	busy    sync.WaitGroup // commands, and the goroutines that empty pipes
 
 	mu     sync.Mutex
 	closed bool
 	stops  map[*func()]bool // each makes something that counts in busy end
 	groups []*group         // those whose shell has exited and left members
-	active int              // calls of Run
+	active int              // commands that are running
 }
 
 // NewScope returns an empty scope. The tracker may be nil.
-func NewScope(t Tracker) *Scope { return &Scope{tracker: t} }
+func NewScope(t Tracker) *Scope { return &Scope{Grace: termGrace, tracker: t} }
 
 // Live reports whether a command is running or has left a process in the background.
 func (s *Scope) Live() bool {
@@ -61,7 +64,7 @@ func (s *Scope) Close() {
 	s.groups = nil
 	s.mu.Unlock()
 
-	terminate(groups)
+	terminate(groups, s.Grace)
 	s.ended(groups)
 	for _, stop := range stops {
 		(*stop)()
@@ -72,7 +75,7 @@ func (s *Scope) Close() {
 // Reap ends a group that a dead owner left, unless its id now belongs to something else.
 func Reap(r Record) {
 	if g := recorded(r); g != nil {
-		terminate([]*group{g})
+		terminate([]*group{g}, termGrace)
 	}
 }
 
@@ -111,7 +114,7 @@ func (s *Scope) adopt(g *group) {
 	gone := slices.DeleteFunc(all, func(g *group) bool { return slices.Contains(s.groups, g) })
 	s.mu.Unlock()
 
-	terminate(orphaned)
+	terminate(orphaned, s.Grace)
 	s.ended(gone)
 }
 

@@ -2,10 +2,11 @@ package node
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"os"
+	"sync"
 
-	"github.com/dop251/goja"
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
 
@@ -18,129 +19,175 @@ const maxOpenFiles = 1024
 // descriptors are the files that one realm has open. A script can use no other
 // descriptor of the process: 0 is empty, and 1 and 2 lead to the log.
 type descriptors struct {
-	disk
-	files map[int]*os.File
+	realm *realm.Realm
+
+	mu    sync.Mutex
+	files map[int]*os.File // nil once the loop has stopped
 }
 
-func descriptorNatives(d disk) realm.Natives {
-	t := &descriptors{disk: d, files: map[int]*os.File{}}
-	d.Loop.OnStop(func() {
+func newDescriptors(r *realm.Realm) *descriptors {
+	t := &descriptors{realm: r, files: map[int]*os.File{}}
+	context.AfterFunc(r.Loop.Context(), func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
 		for _, file := range t.files {
 			_ = file.Close() // nobody is left to tell
 		}
+		t.files = nil
 	})
-	return realm.Natives{
-		"open":      t.open,
-		"close":     t.close,
-		"read":      t.read,
-		"readAll":   t.readAll,
-		"write":     t.write,
-		"fstat":     t.fstat,
-		"fsync":     func(fd int) { t.check(t.file(fd, "fsync").Sync(), "fsync") },
-		"fchmod":    func(fd int, mode uint32) { t.file(fd, "fchmod"); t.check(unix.Fchmod(fd, mode), "fchmod") },
-		"ftruncate": func(fd int, size int64) { t.check(t.file(fd, "ftruncate").Truncate(size), "ftruncate") },
-	}
+	return t
 }
 
-func (t *descriptors) file(fd int, call string) *os.File {
+func (t *descriptors) file(fd int, call string) (*os.File, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.files[fd] == nil {
-		t.check(unix.EBADF, call)
+		return nil, failed(unix.EBADF, call)
 	}
-	return t.files[fd]
+	return t.files[fd], nil
 }
 
-func (t *descriptors) open(path string, flags int, mode uint32) int {
+// control makes a call on a descriptor, and keeps its number from being reused meanwhile.
+func (t *descriptors) control(fd int, call string, use func(fd int) error) error {
+	file, err := t.file(fd, call)
+	if err != nil {
+		return err
+	}
+	raw, err := file.SyscallConn()
+	if err != nil || raw.Control(func(fd uintptr) { err = uninterrupted(func() error { return use(int(fd)) }) }) != nil {
+		err = unix.EBADF
+	}
+	return failed(err, call)
+}
+
+func uninterrupted(call func() error) error {
+	for {
+		if err := call(); err != unix.EINTR { //nolint:errorlint // a bare errno
+			return err
+		}
+	}
+}
+
+func (d disk) open(path string, flags int, mode uint32) (fd int, err error) {
 	switch path {
-	case "/dev/stdin":
-		return 0
-	case "/dev/stdout":
-		return 1
-	case "/dev/stderr":
-		return 2
+	case "/dev/stdin", "/dev/fd/0":
+		return 0, nil
+	case "/dev/stdout", "/dev/fd/1":
+		return 1, nil
+	case "/dev/stderr", "/dev/fd/2":
+		return 2, nil
 	}
-	if len(t.files) >= maxOpenFiles {
-		t.check(unix.EMFILE, "open", path)
+	err = uninterrupted(func() (err error) {
+		fd, err = unix.Open(d.abs(path), flags|unix.O_CLOEXEC, mode)
+		return err
+	})
+	if err != nil {
+		return 0, failed(err, "open", path)
 	}
-	fd, err := unix.Open(t.abs(path), flags|unix.O_CLOEXEC, mode)
-	for err == unix.EINTR {
-		fd, err = unix.Open(t.abs(path), flags|unix.O_CLOEXEC, mode)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.files == nil || len(d.files) >= maxOpenFiles {
+		_ = unix.Close(fd)
+		return 0, failed(unix.EMFILE, "open", path)
 	}
-	t.check(err, "open", path)
-	t.files[fd] = os.NewFile(uintptr(fd), path)
-	return fd
+	d.files[fd] = os.NewFile(uintptr(fd), path)
+	return fd, nil
 }
 
-func (t *descriptors) close(fd int) {
-	if fd < 0 || fd > 2 {
-		file := t.file(fd, "close")
-		delete(t.files, fd)
-		t.check(file.Close(), "close")
+func (t *descriptors) close(fd int) error {
+	if 0 <= fd && fd <= 2 {
+		return nil
 	}
+	t.mu.Lock()
+	file := t.files[fd]
+	delete(t.files, fd)
+	t.mu.Unlock()
+	if file == nil {
+		return failed(unix.EBADF, "close")
+	}
+	return failed(file.Close(), "close")
 }
 
 // read reads at position, or at the file's own offset if that is negative.
-func (t *descriptors) read(fd int, into []byte, position int64) (n int) {
-	var err error
-	switch {
-	case fd == 0:
-	case position < 0:
-		n, err = t.file(fd, "read").Read(into)
-	default:
-		n, err = t.file(fd, "read").ReadAt(into, position)
+func (t *descriptors) read(fd int, into []byte, position int64) (n int, err error) {
+	if fd == 0 {
+		return 0, nil
 	}
-	if err != io.EOF {
-		t.check(err, "read")
-	}
-	return n
-}
-
-func (t *descriptors) readAll(fd int) goja.ArrayBuffer {
-	var content bytes.Buffer
-	if fd != 0 {
-		file := t.file(fd, "read")
-		// A device has no size to check first, and may have no end.
-		limit := int64(realm.MaxStringLength)
-		if info, err := file.Stat(); err == nil && info.Size() > 0 {
-			limit = realm.MaxBufferBytes
-			t.checkSize(info.Size(), limit)
-			content.Grow(int(info.Size()) + bytes.MinRead)
+	err = t.control(fd, "read", func(fd int) (err error) {
+		if position < 0 {
+			n, err = unix.Read(fd, into)
+		} else {
+			n, err = unix.Pread(fd, into, position)
 		}
-		size, err := content.ReadFrom(io.LimitReader(file, limit+1))
-		t.check(err, "read")
-		t.checkSize(size, limit)
-	}
-	return t.VM.NewArrayBuffer(content.Bytes())
+		return err
+	})
+	return n, err
 }
 
-func (t *descriptors) checkSize(size, limit int64) {
-	if size > limit {
-		err := t.Error("RangeError", "File size (%d) is greater than %d bytes", size, limit)
-		_ = err.Set("code", "ERR_FS_FILE_TOO_LARGE") // a new error takes any property
-		panic(err)
+func (t *descriptors) readAll(fd int) ([]byte, error) {
+	if fd == 0 {
+		return []byte{}, nil
 	}
+	file, err := t.file(fd, "read")
+	if err != nil {
+		return nil, err
+	}
+	var content bytes.Buffer
+	tooLarge := &refusal{"RangeError", "ERR_FS_FILE_TOO_LARGE", "File size is greater than what a Buffer can hold"}
+	limit := int64(realm.MaxStringLength) // a device has no size to check first, and may have no end
+	if info, err := file.Stat(); err == nil && info.Size() > 0 {
+		if limit = realm.MaxBufferBytes; info.Size() > limit {
+			return nil, tooLarge
+		}
+		content.Grow(int(info.Size()) + bytes.MinRead)
+	}
+	size, err := content.ReadFrom(io.LimitReader(file, limit+1))
+	if size > limit {
+		return nil, tooLarge
+	}
+	return content.Bytes(), failed(err, "read")
 }
 
 // write writes all of data at position, or at the file's own offset if that is negative.
-func (t *descriptors) write(fd int, data []byte, position int64) int {
-	var err error
+func (t *descriptors) write(fd int, data []byte, position int64) (n int, err error) {
 	switch {
 	case fd == 1 || fd == 2:
-		logText(t.Realm, zerolog.InfoLevel, string(data))
-	case position < 0:
-		_, err = t.file(fd, "write").Write(data)
-	default:
-		t.file(fd, "write")
-		var n int
-		n, err = unix.Pwrite(fd, data, position) // WriteAt refuses a file in append mode
-		data = data[:max(n, 0)]
+		logText(t.realm, zerolog.InfoLevel, string(data))
+		return len(data), nil
+	case position >= 0:
+		err = t.control(fd, "write", func(fd int) (err error) {
+			n, err = unix.Pwrite(fd, data, position) // WriteAt refuses a file in append mode
+			return err
+		})
+		return n, err
 	}
-	t.check(err, "write")
-	return len(data)
+	file, err := t.file(fd, "write")
+	if err != nil {
+		return 0, err
+	}
+	n, err = file.Write(data)
+	return n, failed(err, "write")
 }
 
-func (t *descriptors) fstat(fd int) goja.Value {
-	t.file(fd, "fstat")
+func (t *descriptors) fstat(fd int) (any, error) {
 	var info unix.Stat_t
-	t.check(unix.Fstat(fd, &info), "fstat")
-	return t.statFields(&info)
+	if 0 <= fd && fd <= 2 {
+		err := unix.Stat(os.DevNull, &info)
+		return statFields(&info), failed(err, "fstat")
+	}
+	err := t.control(fd, "fstat", func(fd int) error { return unix.Fstat(fd, &info) })
+	return statFields(&info), err
+}
+
+// withFile opens a path for the time of one use, so that many such calls at once hold few descriptors.
+func (d disk) withFile(path string, flags int, mode uint32, use func(fd int) error) error {
+	fd, err := d.open(path, flags, mode)
+	if err != nil {
+		return err
+	}
+	if err := use(fd); err != nil {
+		_ = d.close(fd)
+		return err
+	}
+	return d.close(fd)
 }

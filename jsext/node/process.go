@@ -16,8 +16,7 @@ import (
 
 // missingOfProcess lists what Node's process has beyond ours. Libraries probe it
 // for members that Node lacks too, and those must stay undefined.
-const missingOfProcess = "abort addListener argv argv0 chdir cpuUsage emit execArgv execPath getgid getuid kill" +
-	" memoryUsage off on once ppid release removeListener stdin title umask version versions"
+const missingOfProcess = "binding dlopen getgroups loadEnvFile resourceUsage setgid setuid umask"
 
 func processNatives(r *realm.Realm) realm.Natives {
 	arch := runtime.GOARCH
@@ -28,7 +27,6 @@ func processNatives(r *realm.Realm) realm.Natives {
 	natives := logNatives(r)
 	maps.Copy(natives, realm.Natives{
 		"env":      r.VM.NewDynamicObject(&environment{vm: r.VM, values: r.Env}),
-		"cwd":      r.Cwd,
 		"platform": runtime.GOOS,
 		"arch":     arch,
 		"pid":      os.Getpid(),

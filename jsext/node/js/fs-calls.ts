@@ -1,50 +1,82 @@
 import { Buffer } from "./buffer.ts";
+import { working } from "./cwd.ts";
 import { coded, wrongType } from "./errors.ts";
 
 type OpenFlag = `O_${"RDONLY" | "WRONLY" | "RDWR" | "CREAT" | "EXCL" | "TRUNC" | "APPEND" | "SYNC"}`;
 
-/** A position of -1 means the file's own offset. */
+/** One of the calls that Go's diskCalls lists, with its operands, or "await" with a value that may be a promise. */
+type Call = [name: string, ...operands: unknown[]];
+
+/** An operation as the calls that it makes, so that it is written once for the blocking and the other forms. */
+// biome-ignore lint/suspicious/noExplicitAny: each call has a result of its own
+export type Steps<Result> = Generator<Call, Result, any>;
+
 declare const native: {
   constants: Record<OpenFlag, number>;
-  access(path: string, mode: number): void;
-  chmod(path: string, mode: number): void;
-  mkdir(path: string, mode: number): void;
-  rmdir(path: string): void;
-  unlink(path: string): void;
-  rename(from: string, to: string): void;
-  link(from: string, to: string): void;
-  symlink(target: string, path: string): void;
-  stat(path: string, follow: boolean, optional: boolean): number[] | undefined;
-  readdir(path: string): [name: string, type: number][];
-  readlink(path: string): string;
-  realpath(path: string): string;
-  utimes(path: string, accessedMillis: number, modifiedMillis: number): void;
-  copyFile(from: string, to: string, exclusive: boolean): void;
-  open(path: string, flags: number, mode: number): number;
-  close(fd: number): void;
-  read(fd: number, into: Uint8Array, position: number): number;
-  readAll(fd: number): ArrayBuffer;
-  write(fd: number, data: Uint8Array, position: number): number;
-  fstat(fd: number): number[];
-  fsync(fd: number): void;
-  fchmod(fd: number, mode: number): void;
-  ftruncate(fd: number, size: number): void;
+  now(cwd: string, call: Call): unknown;
+  later(cwd: string, call: Call): Promise<unknown>;
+  /** Returns an open file in the form that a child process can be given. */
+  lend(fd: number): object;
 };
 
-/** The system calls under node:fs. They take what the functions below return. */
-export const system = native;
+export const { constants: openFlags, lend } = native;
 
-export type PathLike = string | Uint8Array | { protocol: string; pathname: string };
+function plain(value: unknown): unknown {
+  if (!(value instanceof Promise)) return value;
+  throw coded(TypeError, "ERR_INVALID_RETURN_VALUE", "A blocking call cannot wait for a promise");
+}
+
+export function runNow<Result>(steps: Steps<Result>): Result {
+  let step = steps.next();
+  while (!step.done) {
+    let result: unknown;
+    try {
+      result = step.value[0] === "await" ? plain(step.value[1]) : native.now(working.folder, step.value);
+    } catch (error) {
+      step = steps.throw(error);
+      continue;
+    }
+    step = steps.next(result);
+  }
+  return step.value;
+}
+
+/** Makes the calls off the loop. A bad argument throws at once. */
+export function runLater<Result>(steps: Steps<Result>): Promise<Result> {
+  const { folder } = working;
+  const first = steps.next();
+  return new Promise((resolve, reject) => {
+    const take = (step: IteratorResult<Call, Result>): void => {
+      if (step.done) resolve(step.value);
+      else if (step.value[0] === "await") Promise.resolve(step.value[1]).then(proceed, recover).catch(reject);
+      else native.later(folder, step.value).then(proceed, recover).catch(reject);
+    };
+    const proceed = (result: unknown) => take(steps.next(result));
+    const recover = (error: unknown) => take(steps.throw(error));
+    take(first);
+  });
+}
+
+export type PathLike = string | Uint8Array | { protocol: string; pathname: string; hostname?: string };
 export type Mode = number | string;
 
 export function toPath(path: PathLike): string {
   let text: string;
   if (typeof path === "string") text = path;
   else if (path instanceof Uint8Array) text = Buffer.from(path).toString();
-  else if (path?.protocol === "file:") text = decodeURIComponent(path.pathname);
+  else if (typeof path?.protocol === "string") text = pathOfURL(path);
   else throw wrongType("path", "of type string or an instance of Buffer or URL", path);
   if (text.includes("\0")) throw invalid("path", "must be a string, Uint8Array, or URL without null bytes");
   return text;
+}
+
+function pathOfURL(url: Exclude<PathLike, string | Uint8Array>): string {
+  if (url.protocol !== "file:") throw coded(TypeError, "ERR_INVALID_URL_SCHEME", "The URL must be of scheme file");
+  if (url.hostname) throw coded(TypeError, "ERR_INVALID_FILE_URL_HOST", 'File URL host must be "localhost" or empty');
+  if (/%2f/i.test(url.pathname)) {
+    throw coded(TypeError, "ERR_INVALID_FILE_URL_PATH", "File URL path must not include encoded / characters");
+  }
+  return decodeURIComponent(url.pathname);
 }
 
 export function toDescriptor(fd: number): number {

@@ -1,4 +1,4 @@
-import { system } from "./fs-calls.ts";
+import type { Steps } from "./fs-calls.ts";
 
 export const TYPES = {
   S_IFMT: 0o170000,
@@ -81,24 +81,34 @@ export class Stats extends Typed {
   }
 
   get atime(): Date {
-    return new Date(Math.round(this.atimeMs));
+    return new Date(Math.round(Number(this.atimeMs)));
   }
   get mtime(): Date {
-    return new Date(Math.round(this.mtimeMs));
+    return new Date(Math.round(Number(this.mtimeMs)));
   }
   get ctime(): Date {
-    return new Date(Math.round(this.ctimeMs));
+    return new Date(Math.round(Number(this.ctimeMs)));
   }
   get birthtime(): Date {
     return this.ctime;
   }
 }
 
-export function stat(path: string, follow: boolean): Stats {
-  return new Stats(system.stat(path, follow, false) as number[]);
+/** Gives stats the form that the bigint option asks for. Times are exact to about a microsecond. */
+export function widened(stats: Stats): Stats {
+  const fields = stats as unknown as Record<string, number | bigint>;
+  for (const [name, value] of Object.entries(stats)) {
+    fields[name] = BigInt(Math.floor(value));
+    if (name.endsWith("Ms")) fields[name.replace("Ms", "Ns")] = BigInt(Math.floor(value * 1e3)) * BigInt(1000);
+  }
+  return stats;
 }
 
-export function statIfPresent(path: string, follow: boolean): Stats | undefined {
-  const fields = system.stat(path, follow, true);
+export function* stat(path: string, follow: boolean): Steps<Stats> {
+  return new Stats(yield ["stat", path, follow, false]);
+}
+
+export function* statIfPresent(path: string, follow: boolean): Steps<Stats | undefined> {
+  const fields = yield ["stat", path, follow, true];
   return fields && new Stats(fields);
 }

@@ -1,55 +1,47 @@
 // The operations of node:fs that walk a tree.
 
 import { coded } from "./errors.ts";
-import { hasCode, system } from "./fs-calls.ts";
+import { hasCode, type Steps } from "./fs-calls.ts";
 import { Dirent, type Stats, stat, statIfPresent } from "./fs-stats.ts";
 import path from "./path.ts";
 
 /** Joins without normalising, which would change the meaning of ".." after a link. */
 const below = (dir: string, name: string): string => (dir.endsWith("/") ? dir + name : `${dir}/${name}`);
 
-/** Makes a folder with its parents, and returns the first one that it made. */
-export function makeAll(dir: string, mode: number): string | undefined {
-  const make = (): string | undefined => {
-    try {
-      system.mkdir(dir, mode);
-      return dir;
-    } catch (error) {
-      if (hasCode(error, "EEXIST") && statIfPresent(dir, true)?.isDirectory()) return undefined;
-      throw error;
-    }
-  };
+function* makeIfAbsent(dir: string, mode: number): Steps<string | undefined> {
   try {
-    return make();
+    yield ["mkdir", dir, mode];
+    return dir;
+  } catch (error) {
+    if (hasCode(error, "EEXIST") && (yield* statIfPresent(dir, true))?.isDirectory()) return undefined;
+    throw error;
+  }
+}
+
+/** Makes a folder with its parents, and returns the first one that it made. */
+export function* makeAll(dir: string, mode: number): Steps<string | undefined> {
+  try {
+    return yield* makeIfAbsent(dir, mode);
   } catch (error) {
     if (!hasCode(error, "ENOENT") || dir === "" || path.dirname(dir) === dir) throw error;
   }
-  const first = makeAll(path.dirname(dir), mode);
-  const last = make();
+  const first = yield* makeAll(path.dirname(dir), mode);
+  const last = yield* makeIfAbsent(dir, mode);
   return first ?? last;
 }
 
-/** Lists a folder, breadth first if recursive. Links are not followed. */
-export function list(root: string, recursive: boolean): Dirent[] {
+/** Lists a folder, breadth first if recursive. Links are not followed. Errors name the call. */
+export function* list(root: string, recursive: boolean, call = "scandir"): Steps<Dirent[]> {
   const found: Dirent[] = [];
   const folders = [root];
   for (const dir of folders) {
-    for (const [name, type] of system.readdir(dir)) {
-      const entry = new Dirent(name, type, dir);
+    for (const pair of yield ["readdir", dir, call]) {
+      const entry = new Dirent(pair[0], pair[1], dir);
       found.push(entry);
-      if (recursive && entry.isDirectory()) folders.push(path.join(dir, name));
+      if (recursive && entry.isDirectory()) folders.push(path.join(dir, entry.name));
     }
   }
   return found;
-}
-
-/** Removes a folder and all in it. Links are not followed. */
-export function removeAll(dir: string): void {
-  for (const entry of list(dir, false)) {
-    if (entry.isDirectory()) removeAll(below(dir, entry.name));
-    else system.unlink(below(dir, entry.name));
-  }
-  system.rmdir(dir);
 }
 
 export type CopyOptions = {
@@ -59,27 +51,27 @@ export type CopyOptions = {
   dereference?: boolean;
   preserveTimestamps?: boolean;
   verbatimSymlinks?: boolean;
-  filter?(from: string, to: string): boolean;
+  filter?(from: string, to: string): boolean | Promise<boolean>;
 };
 
-export function copy(from: string, to: string, options: CopyOptions): void {
-  if (options.filter && !options.filter(from, to)) return;
-  const source = stat(from, Boolean(options.dereference));
-  const target = statIfPresent(to, Boolean(options.dereference));
+export function* copy(from: string, to: string, options: CopyOptions): Steps<void> {
+  if (options.filter && !(yield ["await", options.filter(from, to)])) return;
+  const source = yield* stat(from, Boolean(options.dereference));
+  const target = yield* statIfPresent(to, Boolean(options.dereference));
   checkCopy(from, to, source, target, options);
-  if (!target) makeAll(path.dirname(to), 0o777);
+  if (!target) yield* makeAll(path.dirname(to), 0o777);
   if (source.isDirectory()) {
-    if (!target) system.mkdir(to, 0o700);
-    for (const { name } of list(from, false)) copy(path.join(from, name), path.join(to, name), options);
-    if (!target) system.chmod(to, source.mode & 0o7777);
+    if (!target) yield ["mkdir", to, 0o700];
+    for (const { name } of yield* list(from, false)) yield* copy(path.join(from, name), path.join(to, name), options);
+    if (!target) yield ["chmod", to, source.mode & 0o7777];
   } else if (source.isSymbolicLink()) {
-    const link = system.readlink(from);
-    if (target?.isSymbolicLink()) system.unlink(to);
-    system.symlink(options.verbatimSymlinks ? link : path.resolve(path.dirname(from), link), to);
+    const link = yield ["readlink", from];
+    if (target?.isSymbolicLink()) yield ["unlink", to];
+    yield ["symlink", options.verbatimSymlinks ? link : path.resolve(path.dirname(from), link), to];
   } else if (!target || (options.force ?? true)) {
-    if (target) system.unlink(to);
-    system.copyFile(from, to, false);
-    if (options.preserveTimestamps) system.utimes(to, source.atimeMs, source.mtimeMs);
+    if (target) yield ["unlink", to];
+    yield ["copyFile", from, to, false];
+    if (options.preserveTimestamps) yield ["utimes", to, source.atimeMs, source.mtimeMs];
   } else if (options.errorOnExist) {
     throw coded(Error, "ERR_FS_CP_EEXIST", `${to} already exists`);
   }

@@ -1,5 +1,5 @@
+import { working } from "./cwd.ts";
 import { wrongType } from "./errors.ts";
-import { process } from "./process.ts";
 
 type Parsed = { root: string; dir: string; base: string; ext: string; name: string };
 
@@ -34,7 +34,7 @@ function join(...paths: string[]): string {
 
 function resolve(...paths: string[]): string {
   const start = paths.findLastIndex(isAbsolute);
-  const parts = start < 0 ? [process.cwd(), ...paths] : paths.slice(start);
+  const parts = start < 0 ? [working.folder, ...paths] : paths.slice(start);
   return `/${segments(parts.join("/")).join("/")}`;
 }
 
