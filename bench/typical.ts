@@ -6,7 +6,7 @@ import { Type } from "typebox";
 
 export default function (pi: ExtensionAPI) {
   let total = 0;
-  const read = (file: string) => (fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "");
+  const read = (file: string) => (fs.existsSync(file) ? String(fs.readFileSync(file, "utf8")) : "");
   pi.on("session_start", (_event, ctx) =>
     ctx.ui.notify(`notes: ${read(path.join(ctx.cwd, "notes.txt")).length}`, "info"),
   );

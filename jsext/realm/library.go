@@ -69,6 +69,12 @@ type source struct {
 	Module
 	layer   *Layer
 	program func() (*goja.Program, error)
+	begun   sync.Once
+}
+
+// compileAhead begins to compile the module in the background. Whoever loads it gets the result.
+func (s *source) compileAhead() {
+	s.begun.Do(func() { go func() { _, _ = s.program() }() })
 }
 
 //go:embed js
@@ -107,7 +113,7 @@ func NewLibrary(builds *bundle.Cache, layers ...Layer) *Library {
 	}
 	common := slices.DeleteFunc(slices.Collect(maps.Values(l.sources)), func(s *source) bool { return !s.Common })
 	for _, s := range common {
-		go func() { _, _ = s.program() }() // whoever loads the module gets the result
+		s.compileAhead()
 	}
 	return l
 }

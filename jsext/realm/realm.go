@@ -51,7 +51,7 @@ func (l *Library) New(jobs *loop.Loop, session Session) *Realm {
 
 // Evaluate runs a [bundle.Build]'s program, and returns its promise.
 func (r *Realm) Evaluate(program *goja.Program) goja.Value {
-	return r.Loop.Call(r.run(program), goja.Undefined(), r.function(r.namespace), r.function(r.require))
+	return r.Loop.Call(r.run(program), goja.Undefined(), r.function(r.imported), r.function(r.require))
 }
 
 // Exports returns the exports of a layer's file, which it loads if need be.
@@ -123,6 +123,14 @@ func (r *Realm) require(specifier string) goja.Value {
 		return valueOf(r.exports(source))
 	}
 	return r.Unsupported(name)
+}
+
+// imported is [Realm.namespace] for a bundle, which is likely to use what it imports.
+func (r *Realm) imported(name string) goja.Value {
+	if source := r.library.named[name]; source != nil {
+		source.compileAhead()
+	}
+	return r.namespace(name)
 }
 
 // namespace returns a host module's namespace without loading the module.
