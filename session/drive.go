@@ -166,8 +166,8 @@ func (t *transcript) prepareOne(p *acceptedPrompt, busy bool) error {
 	message, handled := p.asMessage(), false
 	if p.Custom == nil {
 		if text := p.Content.Text(); !p.Literal && strings.HasPrefix(text, "/") {
-			if command := t.hooks.Command(t.ctx, text); command != nil {
-				return t.startCommand(schema.PromptRef{PromptSeq: p.seq, Command: strings.Fields(text)[0]}, command)
+			if command := t.hooks.Command(text); command != nil {
+				return t.s.locked(func() error { return t.startCommand(p, command) })
 			}
 		}
 		message.Content, handled = t.hooks.Input(t.ctx, p.Prompt, busy)
@@ -184,11 +184,9 @@ func (t *transcript) prepareOne(p *acceptedPrompt, busy bool) error {
 }
 
 // startCommand runs a command beside the model's work, which the command may start and wait for.
-// Like a tool that is not replay-safe, it never runs twice.
-func (t *transcript) startCommand(ref schema.PromptRef, command func(context.Context) error) error {
-	s := t.s
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// Like a tool that is not replay-safe, it never runs twice. It needs mu.
+func (t *transcript) startCommand(p *acceptedPrompt, command func(context.Context) error) error {
+	s, ref := t.s, schema.PromptRef{PromptSeq: p.seq, Command: strings.Fields(p.Content.Text())[0]}
 	if err := s.commit(schema.OwnEntry(schema.EntryCommand, t.runID, ref)); err != nil {
 		return err
 	}

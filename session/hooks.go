@@ -22,7 +22,7 @@ type Hooks interface {
 // PromptHooks see a prompt before it enters the conversation.
 type PromptHooks interface {
 	// Command returns the command that a prompt's text calls for, or nil.
-	Command(ctx context.Context, text string) func(context.Context) error
+	Command(text string) func(context.Context) error
 	// Input returns what a prompt should say, or that it has been dealt with.
 	Input(ctx context.Context, p schema.Prompt, busy bool) (content schema.Content, handled bool)
 	// BeforeRun sees the message that sets the model to work. It may add others, and replace the system prompt.

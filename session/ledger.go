@@ -60,6 +60,8 @@ type run struct {
 	aborted bool
 	// over says that it only waits for its commands.
 	over bool
+	// driver is set while the run is in progress.
+	driver *transcript
 	// switched says that an extension has chosen another model since the last request.
 	switched bool
 	// afterwards is stored when it ends.

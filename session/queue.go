@@ -94,12 +94,26 @@ func (s *Session) Prompt(p schema.Prompt, whenBusy string) (ref Run, err error) 
 				return err
 			}
 		}
+		var command func(context.Context) error
+		if text := p.Content.Text(); !idle && whenBusy == schema.WhenBusySteer && strings.HasPrefix(text, "/") {
+			command = s.runtime.Hooks().Command(text)
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		ref, err = s.enqueue(p, whenBusy, model)
+		if ref, err = s.enqueue(p, whenBusy, model); err == nil && command != nil {
+			s.run(ref.ID).interject(command)
+		}
 		return err
 	})
 	return ref, err
+}
+
+// interject starts the command that the run's latest prompt calls for, without
+// waiting for the model's turn to end. Failing that, the prompt takes its turn. It needs mu.
+func (r *run) interject(command func(context.Context) error) {
+	if r.driver != nil && r.driver.s.working {
+		_ = r.driver.startCommand(r.inbox[len(r.inbox)-1], command)
+	}
 }
 
 func isCommand(runtime Runtime, text string) bool {
@@ -226,7 +240,7 @@ func (s *Session) execute(j *job, r *run, runtime Runtime) {
 		s.mu.Unlock() // it was steered at the last moment
 	}
 	defer s.mu.Unlock()
-	s.partial, s.working = nil, false
+	s.partial, s.working, r.driver = nil, false, nil
 	switch {
 	case r.aborted && err != nil:
 		s.end(r, context.Canceled)

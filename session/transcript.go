@@ -36,7 +36,7 @@ type transcript struct {
 
 func (t *transcript) start() error {
 	return t.s.locked(func() error {
-		t.model = t.run.model
+		t.model, t.run.driver = t.run.model, t
 		if t.run.started {
 			return nil
 		}

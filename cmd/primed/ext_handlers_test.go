@@ -163,3 +163,16 @@ func TestJSONModeShowsTheWholeOfARunThatAnExtensionStarts(t *testing.T) {
 	equal(t, gjson.Get(stdout, `..#(type%"run_*")#.[type,fromExtension,text]`).Raw,
 		`[["run_start",true],["run_end","first"],["run_start"],["run_end","second"]]`)
 }
+
+func TestASteeringCommandRunsAtOnceAndCanRedirectTheModel(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.registerCommand("instead", { async handler(text, ctx) { ctx.abort(); await ctx.waitForIdle(); pi.sendUserMessage(text); } });`))
+	w.Model.Script(call("bash", P{"command": "echo > begun; sleep 600"}), say("redirected"))
+	c := w.Stdio()
+	session := c.Session(nil)
+	c.Begin(session, "go")
+	w.Eventually("the call", func() bool { return w.Read("begun") != "" })
+	equal(t, c.Do("session.prompt", P{"sessionId": session, "text": "/instead this", "whenBusy": "steer"}).Get("status").Str, "aborted")
+	equal(t, c.Await("run_end", 2).Get("text").Str, "redirected")
+	equal(t, lastRequest(w).Texts("user"), []string{"go", "this"})
+}

@@ -28,7 +28,7 @@ func Commands(g *jsext.Generation) []schema.Command {
 }
 
 // Command implements [session.PromptHooks].
-func (h *Hooks) Command(_ context.Context, text string) func(context.Context) error {
+func (h *Hooks) Command(text string) func(context.Context) error {
 	name, args := text[1:], ""
 	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
 		name, args = name[:end], strings.TrimSpace(name[end:])

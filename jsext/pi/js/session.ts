@@ -117,7 +117,7 @@ export const context = {
   shutdown: () => () => {},
   // The model's work waits for a tool, which therefore cannot wait for the work.
   waitForIdle: (ctx: ExtensionContext) => async () => {
-    if (!ctx.toolCallId) await host.request("session.waitForIdle", undefined, ctx.signal);
+    if (!ctx.toolCallId) await host.request("session.waitForIdle");
   },
   reload: () => () => host.request("session.reload"),
   getSystemPrompt: () => () => host.call<string>("prompt.current"),
