@@ -83,8 +83,8 @@ export class ChildProcess extends EventEmitter {
       pipe?.once("close", () => this.#closeOne());
     }
     if (running) {
-      this.#limit(options);
       queueMicrotask(() => this.emit("spawn"));
+      this.#limit(options);
       callBack(running.exited, (error, exit) => this.#end(exit ?? { code: null, signal: null }, error));
     } else {
       setImmediate(() => this.#end({ code: failure?.errno ?? -1, signal: null }, failure));

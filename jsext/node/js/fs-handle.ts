@@ -1,4 +1,4 @@
-import { createInterface } from "node:readline";
+import readline from "node:readline";
 import { Readable } from "node:stream";
 import { Buffer } from "./buffer.ts";
 import { runLater } from "./fs-calls.ts";
@@ -95,7 +95,7 @@ export class FileHandle {
     return createWriteStream("", { ...options, fd: this });
   }
   readLines(options?: StreamOptions) {
-    return createInterface({ input: this.createReadStream(options), crlfDelay: Number.POSITIVE_INFINITY });
+    return readline.createInterface({ input: this.createReadStream(options), crlfDelay: Number.POSITIVE_INFINITY });
   }
   readableWebStream() {
     return Readable.toWeb(this.createReadStream({ autoClose: false }));

@@ -7,8 +7,8 @@ import * as dir from "./fs-dir.ts";
 import { constants, type Operation, operations, systemRealpath } from "./fs-operations.ts";
 import * as promises from "./fs-promises.ts";
 import { Dirent, Stats } from "./fs-stats.ts";
-import * as streams from "./fs-streams.ts";
-import * as watching from "./fs-watch.ts";
+import { createReadStream, createWriteStream, ReadStream, WriteStream } from "./fs-streams.ts";
+import { unwatchFile, watch, watchFile } from "./fs-watch.ts";
 import { defineLazily } from "./lazy-members.ts";
 import { callBack } from "./system-errors.ts";
 
@@ -92,9 +92,9 @@ defineLazily(fs, ["Dir"], () => dir.Dir);
 defineLazily(
   fs,
   ["ReadStream", "WriteStream", "createReadStream", "createWriteStream"] as const,
-  (name) => streams[name],
+  (name) => ({ ReadStream, WriteStream, createReadStream, createWriteStream })[name],
 );
-defineLazily(fs, ["watch", "watchFile", "unwatchFile"] as const, (name) => watching[name]);
+defineLazily(fs, ["watch", "watchFile", "unwatchFile"] as const, (name) => ({ watch, watchFile, unwatchFile })[name]);
 
 type Blocking = {
   [Name in keyof typeof operations as `${Name}Sync`]: (

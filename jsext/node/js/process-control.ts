@@ -82,4 +82,5 @@ export const members = {
 };
 
 /** Returns a method of an emitter that this plain object can use. */
-export const emitterMethod = (name: string): unknown => (EventEmitter.prototype as Record<string, unknown>)[name];
+export const emitterMethod = (name: string): unknown =>
+  (EventEmitter.prototype as unknown as Record<string, unknown>)[name];
