@@ -2,15 +2,12 @@ package jsext
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/dop251/goja"
 
 	"primed/internal/config"
 	"primed/jsext/bundle"
@@ -21,15 +18,16 @@ import (
 	"primed/schema"
 )
 
+// A Server answers what the host packages ask for outside a session.
+type Server func(context.Context, pi.Request) (any, error)
+
 // Unsupported lists the places where an entry's sources import what primed lacks.
-func (e *Engine) Unsupported(ctx context.Context, entry string) ([]schema.ExtensionError, error) {
+func (e *Engine) Unsupported(ctx context.Context, entry string, serve Server) ([]schema.ExtensionError, error) {
 	uses := e.builds.Uses(config.RealPath(entry))
-	jobs := loop.New(func(*loop.Fault) {})
-	defer jobs.Stop(errUnloaded)
-	r := e.library().New(jobs, realm.Session{Cwd: filepath.Dir(entry), Log: e.log})
-	r.Owner = (*pi.Runtime)(nil) // modules are only looked at
+	runtime := e.detachedRuntime(e.library(), realm.Session{Cwd: filepath.Dir(entry), Log: e.log}, serve, func(*schema.ExtensionError) {})
+	defer runtime.Stop(errUnloaded)
 	var found []schema.ExtensionError
-	_, err := loop.Await(ctx, jobs, loop.Task[struct{}]{Start: func() goja.Value {
+	err := runtime.Examine(ctx, entry, func(r *realm.Realm) {
 		for _, use := range uses {
 			name, whole := use.Module, use.Member == "default"
 			if !whole {
@@ -40,9 +38,13 @@ func (e *Engine) Unsupported(ctx context.Context, entry string) ([]schema.Extens
 				found = append(found, use.At)
 			}
 		}
-		return goja.Undefined()
-	}})
+	})
 	return found, err
+}
+
+// detachedRuntime returns one that belongs to no session.
+func (e *Engine) detachedRuntime(library *realm.Library, place realm.Session, serve Server, report func(*schema.ExtensionError)) *pi.Runtime {
+	return pi.NewRuntime(pi.Options{Library: library, Members: e.members(), Schemas: &e.schemas, Session: place, Report: report, Serve: serve})
 }
 
 // FindTests returns path if it is a file, and otherwise the test files below it.
@@ -78,6 +80,7 @@ type TestResult struct {
 type TestRun struct {
 	File, Cwd string
 	Env       config.Env
+	Serve     Server
 	// Timeout is how long a test or a hook may take, unless it says otherwise.
 	Timeout time.Duration
 	// Report gets each result as it comes, one at a time. A fault outside any test is a failure too.
@@ -94,12 +97,7 @@ func (e *Engine) Test(ctx context.Context, run TestRun) {
 		return
 	}
 	s.overdue.Reset(run.Timeout + testGrace)
-	runtime := pi.NewRuntime(pi.Options{
-		Library: e.newLibrary(s), Members: e.members(), Schemas: &e.schemas,
-		Session: realm.Session{Cwd: run.Cwd, Env: run.Env, Log: e.log},
-		Report:  s.fail,
-		Serve:   func(context.Context, pi.Request) (any, error) { return nil, errors.New("a test has no session to ask") },
-	})
+	runtime := e.detachedRuntime(e.newLibrary(s), realm.Session{Cwd: run.Cwd, Env: run.Env, Log: e.log}, run.Serve, s.fail)
 	defer runtime.Stop(errUnloaded)
 	if _, fault := runtime.Load(ctx, run.File, b.Program); fault != nil {
 		s.fail(fault)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"primed/client"
+	"primed/internal/host"
 	"primed/jsext"
 	"primed/jsext/scaffold"
 	"primed/modes/print"
@@ -76,6 +77,7 @@ func newExtTypes() *cobra.Command {
 type trial struct {
 	*client.Client
 	sessionID string
+	bench     host.Bench
 	// faults counts those that the log has told of.
 	faults atomic.Int32
 }
@@ -92,7 +94,8 @@ func try(f *placeFlags, extensions []string, use func(context.Context, *trial) e
 	ctx := untilSignal(exitAtOnce)
 	p := newProcess(at, role{log: new(sessionFlags).newLog(false), traceless: true})
 	defer p.abort()
-	t := &trial{}
+	t := &trial{bench: p.host.Bench(at.cwd)}
+	defer t.bench.Close()
 	t.Client = client.New(p.connect(), func(event schema.Event) {
 		if event.Type == schema.EventExtensionError {
 			t.faults.Add(1)
@@ -178,7 +181,7 @@ func (t *trial) check(ctx context.Context, path string, strict bool) error {
 	engine, lacking := jsext.NewEngine(jsext.Options{}), 0
 	defer engine.Close()
 	for _, extension := range extensions {
-		unsupported, err := engine.Unsupported(ctx, extension.Path)
+		unsupported, err := engine.Unsupported(ctx, extension.Path, t.bench.Serve)
 		if err := cmp.Or(err, show("%s", describeExtension(extension))); err != nil {
 			return err
 		}

@@ -127,3 +127,30 @@ func TestExtTestDoesNotPassWithNoTests(t *testing.T) {
 	_, stderr := w.Run(1, "ext", "test", ".")
 	contains(t, stderr, "found no tests")
 }
+
+func TestCheckPassesAnExtensionThatUsesEveryHostPackage(t *testing.T) {
+	w := world(t)
+	stdout, _ := w.Run(0, "ext", "check", w.Write("all.ts", `import { defineExtension, defineTool } from "@earendil-works/pi-durable";
+		import { CodingTools } from "@earendil-works/pi-durable/tools";
+		import { pi } from "@rivet-dev/pi";
+		import { setup } from "rivetkit";
+		import { getAgentDir } from "@earendil-works/pi-coding-agent";
+		import { Text } from "@earendil-works/pi-tui";
+		import { Type, getModel } from "@earendil-works/pi-ai";
+		export const used = [CodingTools, pi, setup, getAgentDir, Text, getModel];
+		export default defineExtension({ name: "x", tools: [defineTool({ name: "ping", description: "d", parameters: Type.Object({}), execute: () => "" })] });`))
+	contains(t, stdout, "ping")
+}
+
+func TestTestsHaveTheHelpersThatNeedNoSession(t *testing.T) {
+	w := world(t)
+	w.Write("kit.test.ts", `import { test } from "node:test";
+		import { createBashTool, getAgentDir, withFileMutationQueue } from "@earendil-works/pi-coding-agent";
+		import fs from "node:fs";
+		test("helpers", async () => {
+			const { content } = await createBashTool(".").execute("1", { command: "printf ran" });
+			await withFileMutationQueue("notes", () => fs.writeFileSync("notes", content[0].text + " " + getAgentDir()));
+		});`)
+	w.Run(0, "ext", "test")
+	equal(t, notes(w), "ran "+w.Agent)
+}

@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"primed/internal/config"
+	"primed/internal/host"
 	"primed/jsext"
 	"primed/schema"
 )
@@ -36,27 +35,31 @@ func newExtTest() *cobra.Command {
 }
 
 func runTests(paths []string, timeout time.Duration) error {
-	cwd, err := os.Getwd()
+	at, err := new(placeFlags).place()
 	if err != nil {
 		return err
 	}
-	env := config.ProcessEnv()
 	var files []string
 	for _, path := range paths {
-		found, err := jsext.FindTests(env.Abs(cwd, path))
+		found, err := jsext.FindTests(at.env.Abs(at.cwd, path))
 		if err != nil {
 			return schema.Invalid.Errorf("find the tests: %w", err)
 		}
 		files = append(files, found...)
 	}
 	ctx := untilSignal(exitAtOnce)
-	engine := jsext.NewEngine(jsext.Options{Log: new(sessionFlags).newLog(false)})
+	log := new(sessionFlags).newLog(false)
+	h := host.New(at.agentDir, at.env, log, false)
+	defer h.Close()
+	bench := h.Bench(at.cwd)
+	defer bench.Close()
+	engine := jsext.NewEngine(jsext.Options{Log: log})
 	defer engine.Close()
 	counts := map[string]int{}
 	var unwritten error
 	for _, file := range files {
 		unwritten = cmp.Or(unwritten, show("%s", file))
-		engine.Test(ctx, jsext.TestRun{File: file, Cwd: cwd, Env: env, Timeout: timeout, Report: func(result jsext.TestResult) {
+		engine.Test(ctx, jsext.TestRun{File: file, Cwd: at.cwd, Env: at.env, Serve: bench.Serve, Timeout: timeout, Report: func(result jsext.TestResult) {
 			counts[result.Status]++
 			unwritten = cmp.Or(unwritten, show("%s", describeTest(result)))
 		}})

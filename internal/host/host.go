@@ -92,16 +92,20 @@ func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runti
 	}
 	r.processes = proc.NewScope(setup.Processes)
 	r.runner.Spill = tools.NewSpill(h.spillDir(setup.ID, setup.Ephemeral))
-	r.builtins = builtin.Tools(builtin.Config{
-		Cwd: r.cwd, Env: r.env, Shell: settings.ShellPath, ShellPrefix: settings.ShellCommandPrefix,
-		Procs: r.processes, Spill: r.runner.Spill, Locks: h.locks,
-	})
+	r.makeBuiltins(settings)
 	if err := r.loadExtensions(ctx, setup, settings); err != nil {
 		r.processes.Close()
 		return nil, err
 	}
 	r.startTasks()
 	return r, nil
+}
+
+func (r *runtime) makeBuiltins(settings config.Settings) {
+	r.builtins = builtin.Tools(builtin.Config{
+		Cwd: r.cwd, Env: r.env, Shell: settings.ShellPath, ShellPrefix: settings.ShellCommandPrefix,
+		Procs: r.processes, Spill: r.runner.Spill, Locks: r.host.locks,
+	})
 }
 
 // loadExtensions settles the flags and the model between the extensions' factories, which may add to both, and their start.

@@ -115,6 +115,18 @@ func (r *Runtime) Load(ctx context.Context, path string, program *goja.Program) 
 	return factory != nil, nil
 }
 
+// Examine runs look as a job, which may load modules on behalf of an entry file that is not itself run.
+func (r *Runtime) Examine(ctx context.Context, path string, look func(*realm.Realm)) error {
+	r.mu.Lock()
+	r.extensions = append(r.extensions, &extension{path: path})
+	r.mu.Unlock()
+	_, err := loop.Await(ctx, r.loop, loop.Task[struct{}]{Start: func() goja.Value {
+		look(r.realm)
+		return goja.Undefined()
+	}})
+	return err
+}
+
 // factoryOf returns a default export if it is a function. CommonJS that was
 // compiled from a module has its own "default" inside.
 func factoryOf(exported goja.Value) goja.Value {
