@@ -21,7 +21,7 @@ func Layer() realm.Layer {
 		Name:    "node",
 		Files:   files,
 		Resolve: resolve,
-		Modules: slices.Concat(webModules(), intlModules(), streamModules(), systemModules()),
+		Modules: slices.Concat(webModules(), intlModules(), streamModules(), systemModules(), netModules(), httpModules()),
 	}
 }
 

@@ -1,0 +1,5 @@
+package node
+
+import "primed/jsext/realm"
+
+func httpModules() []realm.Module { return nil }

@@ -1,0 +1,5 @@
+package node
+
+import "primed/jsext/realm"
+
+func netModules() []realm.Module { return nil }
