@@ -37,7 +37,7 @@ func (s *Session) Create(c Creation, sink Sink) (info schema.SessionInfo, w *Wat
 			}
 		}
 		s.mu.Lock()
-		wasAttached := s.watchers[sink] != nil
+		wasAttached, wasNew := s.watchers[sink] != nil, s.log.New()
 		w = s.attach(sink) // before extensions load, as they may have something to say
 		s.mu.Unlock()
 		if info, err = s.create(c); err != nil {
@@ -45,7 +45,7 @@ func (s *Session) Create(c Creation, sink Sink) (info schema.SessionInfo, w *Wat
 				w.Detach()
 			}
 			if wasAsleep {
-				_ = s.unload(false)
+				_ = s.unload(wasNew) // its extensions may have written to it already
 			}
 		}
 		return err
