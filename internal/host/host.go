@@ -110,14 +110,10 @@ func (r *runtime) makeBuiltins(settings config.Settings) {
 
 // loadExtensions settles the flags and the model between the extensions' factories, which may add to both, and their start.
 func (r *runtime) loadExtensions(ctx context.Context, setup session.Setup, settings config.Settings) error {
-	sources, err := r.sources(setup.Options)
-	if err != nil {
-		return err
-	}
 	events := extensionEvents{r, setup.ID}
 	r.options, r.settings = setup.Options, settings
 	set, err := r.host.engine.Load(ctx, jsext.Config{
-		SessionID: setup.ID, Cwd: r.cwd, Env: r.env, Sources: sources, Reason: setup.Reason, AllowStale: setup.Waking,
+		SessionID: setup.ID, Cwd: r.cwd, Env: r.env, Sources: r.sources(setup.Options), Reason: setup.Reason, AllowStale: setup.Waking,
 		Host: events, Serve: r.serve, Processes: setup.Processes,
 		Loaded: func(g *jsext.Generation) error { return r.configure(g, setup, settings) },
 	})

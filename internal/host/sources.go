@@ -8,7 +8,7 @@ import (
 )
 
 // sources lists where extensions are looked for, the lowest priority first.
-func (r *runtime) sources(options schema.SessionOptions) ([]jsext.Source, error) {
+func (r *runtime) sources(options schema.SessionOptions) []jsext.Source {
 	var list []jsext.Source
 	if !isSet(options.NoExtensions) {
 		for i, folder := range r.folders {
@@ -18,7 +18,7 @@ func (r *runtime) sources(options schema.SessionOptions) ([]jsext.Source, error)
 	for _, path := range options.Extensions {
 		list = append(list, jsext.Source{Path: path, Scope: schema.ScopeExplicit})
 	}
-	return list, nil
+	return list
 }
 
 // StoreBuilds keeps the builds of extensions in the agent folder, for later processes. Call it before any session is assembled.
