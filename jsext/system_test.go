@@ -74,3 +74,8 @@ func TestInheritedOutputGoesToTheLogAndInputIsEmpty(t *testing.T) {
 func TestAnExtensionCannotSignalItsOwnProcess(t *testing.T) {
 	wantError(t, newWorld(t, false).run("", `process.kill(process.pid, "SIGKILL");`), "cannot signal the process")
 }
+
+func TestAwaitUsingClosesAFileHandle(t *testing.T) {
+	result := newWorld(t, false).run(`import { open } from "node:fs/promises";`, `let kept; { await using file = await open("a", "w"); kept = file; } return String(kept.fd);`)
+	wantText(t, result, "-1")
+}

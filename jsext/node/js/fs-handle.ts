@@ -40,7 +40,7 @@ export class FileHandle {
     return this.#closed;
   }
 
-  [Symbol.for("Symbol.asyncDispose")](): Promise<void> {
+  [(Symbol as unknown as { asyncDispose: symbol }).asyncDispose](): Promise<void> {
     return this.close();
   }
 
