@@ -52,11 +52,11 @@ export class Pairs<Value> {
   }
 
   *keys(): Generator<string> {
-    for (const pair of this) yield pair[0];
+    for (let i = 0; i < this.#list.length; i++) yield this.#list[i][0];
   }
 
   *values(): Generator<Value> {
-    for (const pair of this) yield pair[1];
+    for (let i = 0; i < this.#list.length; i++) yield this.#list[i][1];
   }
 
   [Symbol.iterator](): Generator<[string, Value]> {
