@@ -74,9 +74,10 @@ func dialScriptServer(t *testing.T) (conn net.Conn, stop func()) {
 func TestHTTPServerAnswersWhatArrivesInOrder(t *testing.T) {
 	for sent, want := range map[string]string{
 		"POST /a HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\nhi\r\nGET /b HTTP/1.1\r\nHost: h\r\nConnection: close\r\n\r\n": "200 OK </a> 200 OK </b>",
-		"GET /old HTTP/1.0\r\n\r\n": "200 OK </old>",
-		"GET / HTTP/1.1\r\n\r\n":    "400 Bad",
-		"nonsense\r\n\r\n":          "400 Bad",
+		"GET /old HTTP/1.0\r\n\r\n":                               "200 OK </old>",
+		"GET / HTTP/1.1\r\n\r\n":                                  "400 Bad",
+		"GET / HTTP/1.1\r\nHost: h\r\nContent-Length : 1\r\n\r\n": "400 Bad",
+		"nonsense\r\n\r\n":                                        "400 Bad",
 	} {
 		t.Run(want, func(t *testing.T) {
 			conn, _ := dialScriptServer(t)

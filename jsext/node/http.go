@@ -93,7 +93,9 @@ func httpListenNatives(r *realm.Realm) realm.Natives {
 		"listen": func(network, address string) goja.Value {
 			listener, err := new(net.ListenConfig).Listen(r.Loop.Context(), network, address)
 			throwIf(r, failed(err, "listen"))
-			forget := context.AfterFunc(r.Loop.Context(), func() { _ = listener.Close() }) // nobody is left to tell
+			shut := func() { _ = listener.Close() } // it may be closed already
+			r.Loop.OnStop(shut)                     // so that a socket file is gone before the process is
+			forget := context.AfterFunc(r.Loop.Context(), shut)
 			return scriptValue(r, realm.Natives{
 				"local": httpEndpoint(listener.Addr()),
 				"accept": func() goja.Value {
@@ -107,7 +109,7 @@ func httpListenNatives(r *realm.Realm) realm.Natives {
 				},
 				"close": func() {
 					forget()
-					_ = listener.Close() // the script has given it up
+					shut()
 				},
 			})
 		},

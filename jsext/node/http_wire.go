@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/dop251/goja"
+	"golang.org/x/net/http/httpguts"
 	"golang.org/x/text/encoding/charmap"
 
 	"primed/jsext/realm"
@@ -65,6 +66,11 @@ func (w *httpWire) parse(answering string) (last bool, err error) {
 		request, err := http.ReadRequest(w.input)
 		if err != nil {
 			return false, err
+		}
+		for name := range request.Header {
+			if !httpguts.ValidHeaderFieldName(name) {
+				return false, errors.New("invalid header name")
+			}
 		}
 		w.body = request.Body
 		return request.Close, nil

@@ -127,8 +127,10 @@ export class ClientRequest extends OutgoingMessage {
   }
 
   override _destroy(error: Error | null, done: Done): void {
-    this.socket.destroy();
     const { res } = this;
+    // Node would keep the socket for reuse, and packages take its "close" for a body cut short.
+    if (res?.complete) this.socket.removeAllListeners("close");
+    this.socket.destroy();
     if (res && !res.complete) queueMicrotask(() => cutShort(res));
     const silent = res || (this.aborted && !this.socket.wire);
     done(error ?? (silent ? null : reset("socket hang up")));
