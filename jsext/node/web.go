@@ -18,7 +18,7 @@ func webModules() []realm.Module {
 		{File: "url.ts", Name: "node:url"},
 		{File: "web-url.ts", Globals: []string{"URL", "URLSearchParams"}, Natives: urlNatives},
 		{File: "dom-exception.ts", Globals: []string{"DOMException"}},
-		{File: "event.ts", Globals: []string{"Event", "CustomEvent"}},
+		{File: "event.ts", Globals: []string{"Event", "CustomEvent", "MessagePort"}},
 		{File: "blob.ts", Globals: []string{"Blob", "File"}},
 		{File: "fetch.ts", Globals: []string{"fetch"}, Natives: fetchNatives},
 		{File: "fetch-messages.ts", Globals: []string{"Request", "Response"}},

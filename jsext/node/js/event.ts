@@ -36,3 +36,10 @@ export class CustomEvent<Detail = unknown> extends Event {
     this.detail = options?.detail ?? null;
   }
 }
+
+/** Packages name it as they load, to recognise ports. Nothing here makes one. */
+export class MessagePort {
+  constructor() {
+    throw new TypeError("Illegal constructor");
+  }
+}

@@ -27,6 +27,8 @@ export default [
   () => [Buffer("hé").toString("hex"), Buffer([1, 2]), Buffer(2), new Buffer("6869", "hex").toString()],
   () => [Buffer.name, Buffer(1) instanceof Buffer, Buffer.from("ab").subarray(1).constructor === Buffer],
   () => new Buffer[Symbol.species](Uint8Array.of(104, 105).buffer, 1, 1).toString(),
+  () => [typeof MessagePort, {} instanceof MessagePort],
+  () => new MessagePort(),
   () => [threads.isMainThread, threads.threadId, threads.parentPort, threads.workerData],
   () => {
     const marked = {};
