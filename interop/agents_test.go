@@ -4,9 +4,11 @@ package interop
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,14 +32,29 @@ type scenario struct {
 	args []string
 	// files are written first. Their paths are relative to the project, or begin with "~/".
 	files map[string]string
+	// env is added to the environment.
+	env map[string]string
 	// calls are made by the model, one in each reply.
 	calls []modeltest.Call
+	// turns is how many times the model makes them, and then ends. The default is once.
+	turns int
 	// system is looked for in the system prompt, most of which is each agent's own.
 	system []string
 	// read lists the files to compare afterwards.
 	read []string
 	// shows must be in what is compared, which proves that the extension did something.
 	shows string
+	// varies is a pattern for what differs from run to run, such as ids and times.
+	varies string
+	// fault ends a line that primed is known to report.
+	fault string
+}
+
+func (s scenario) steady(text string) string {
+	if s.varies == "" {
+		return text
+	}
+	return regexp.MustCompile(s.varies).ReplaceAllString(text, "VARIES")
 }
 
 // An observation is what an agent did, with its scratch folder written as ROOT.
@@ -64,12 +81,13 @@ func observe(t *testing.T, agent string, s scenario) (seen observation, stderr s
 	for _, c := range s.calls {
 		script = append(script, modeltest.Reply{Calls: []modeltest.Call{c}})
 	}
-	w.Model.Script(append(script, modeltest.Reply{Text: "The end."})...)
+	w.Model.Script(slices.Repeat(append(script, modeltest.Reply{Text: "The end."}), max(s.turns, 1))...)
 	args := append([]string{"-p", "-e", s.extension}, s.args...)
 	if s.args == nil {
 		args = append(args, "go")
 	}
 	w.Env["PI_CODING_AGENT_DIR"], w.Env["PRIMED_AGENT_DIR"], w.Env["PI_OFFLINE"], w.Env["PI_TELEMETRY"] = dir, dir, "1", "0"
+	maps.Copy(w.Env, s.env)
 	p := w.Command(args...)
 	if agent == "pi" {
 		node, err := exec.LookPath("node")
@@ -82,7 +100,7 @@ func observe(t *testing.T, agent string, s scenario) (seen observation, stderr s
 	case <-w.Context().Done():
 		t.Fatalf("%s did not exit", agent)
 	}
-	neutral := strings.NewReplacer(w.Root, "ROOT").Replace
+	neutral := func(text string) string { return s.steady(strings.ReplaceAll(text, w.Root, "ROOT")) }
 	seen = observation{Exit: p.Cmd.ProcessState.ExitCode(), Stdout: neutral(p.Stdout.String()), Files: map[string]any{}}
 	if requests := w.Model.Requests(); len(requests) > 0 {
 		last := requests[len(requests)-1]
@@ -124,6 +142,9 @@ func compare(t *testing.T, s scenario) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-pi +primed:\n%.3000s", diff)
+	}
+	if s.fault != "" {
+		log = regexp.MustCompile(".*"+regexp.QuoteMeta(s.fault)+"\n").ReplaceAllString(log, "")
 	}
 	if strings.Contains(log, "not supported by primed") || strings.Contains(log, "ERR ") && !strings.Contains(piLog, "Extension error") {
 		t.Errorf("primed reported: %.1000s", log)
