@@ -40,6 +40,6 @@ export class CustomEvent<Detail = unknown> extends Event {
 /** Packages name it as they load, to recognise ports. Nothing here makes one. */
 export class MessagePort {
   constructor() {
-    throw new TypeError("Illegal constructor");
+    throw Object.assign(new TypeError("Illegal constructor"), { code: "ERR_CONSTRUCT_CALL_INVALID" });
   }
 }
