@@ -195,3 +195,10 @@ func TestExposureSaysWhoReachesATool(t *testing.T) {
 	equal(t, slices.Sorted(maps.Keys(lastRequest(w).Tools)), []string{"model-only", "outer"})
 	equal(t, lastRequest(w).Texts("tool"), []string{"true,false,true"})
 }
+
+func TestAClosingCommandLeavesTheAnswerToBePrinted(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.registerCommand("save", { handler() {} });`))
+	stdout, _ := w.Run(0, "-p", "go", "/save")
+	equal(t, stdout, "ok\n")
+}

@@ -131,7 +131,12 @@ func run(ctx context.Context, c *client.Client, job *Job, events *events) error 
 		}
 		if ran = true; err == nil {
 			events.follow(runID)
+			earlier := outcome.Text
 			outcome, err = await(ctx, c, id, runID)
+			// A command that asked the model nothing leaves the last answer standing.
+			if strings.HasPrefix(p.Text, "/") && outcome == (schema.Outcome{RunID: runID, Status: schema.StatusDone}) {
+				outcome.Text = earlier
+			}
 		}
 		if err != nil {
 			return &Failure{ExitFailed, fmt.Errorf("session %s: %w", id, err)}
