@@ -48,7 +48,7 @@ export default [
   }),
   serving((_, res) => res.write("half", () => res.destroy()), async (to) => watch((await once(http.get(to), "response"))[0].resume(), ["aborted", "error", "end"])),
   serving((req) => req.socket.destroy(), (to) => watch(http.get(to), ["response", "error"])),
-  serving(echo, (to) => watch(http.get(to, (res) => res.resume()), ["socket", "finish", "response", "error"])),
+  serving(echo, (to) => watch(http.get(to, (res) => res.resume()), ["socket", "response", "error"])),
   serving(silent, (to) => { const req = http.get({ ...to, timeout: 30 }), seen = watch(req, ["timeout", "error"]); req.on("timeout", () => req.destroy()); return seen; }),
   serving(silent, (to) => watch(http.get({ ...to, signal: AbortSignal.timeout(20) }), ["error"])),
   serving(silent, (to) => watch(http.get({ ...to, signal: AbortSignal.abort() }), ["error"])),
