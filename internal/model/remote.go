@@ -16,8 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"primed/internal/config"
 	"primed/internal/model/catalog"
 	"primed/internal/model/wire"
@@ -67,9 +65,7 @@ func (r *Registry) connect(ctx context.Context, models *catalog.Catalog, name st
 }
 
 func proxyFor(target *url.URL, env config.Env) *url.URL {
-	variable := func(name string) string { return cmp.Or(env[name], env[strings.ToLower(name)]) }
-	proxies := httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}
-	proxy, _ := proxies.ProxyFunc()(target) // it fails only under CGI
+	proxy, _ := env.Proxies()(target) // it fails only under CGI
 	return proxy
 }
 

@@ -19,7 +19,6 @@ import (
 	"time"
 
 	"github.com/dop251/goja"
-	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/charmap"
 
@@ -37,9 +36,7 @@ const (
 
 // fetchNatives make single requests. Redirects are the caller's to follow.
 func fetchNatives(r *realm.Realm) realm.Natives {
-	variable := func(name string) string { return cmp.Or(r.Env[name], r.Env[strings.ToLower(name)]) }
-	proxies := httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}
-	proxyOf := proxies.ProxyFunc()
+	proxyOf := r.Env.Proxies()
 	transport := &http.Transport{
 		Proxy:                 func(request *http.Request) (*url.URL, error) { return proxyOf(request.URL) },
 		DialContext:           (&net.Dialer{Timeout: fetchConnectTime}).DialContext,
