@@ -23,9 +23,9 @@ var layers = []string{
 	"session",
 	"jsext",
 	"internal/hooks", "internal/task", "internal/approval", "internal/budget", "internal/gate", "internal/answer", "internal/subagent",
-	"internal/host", "internal/doctor",
+	"internal/host", "internal/doctor", "internal/metrics",
 	"client", "examples/go",
-	"modes/rpc",
+	"modes/rpc", "modes/web",
 	"modes/progress",
 	"modes/print", "modes/attach", "modes/acp",
 	"cmd/primed",
@@ -50,6 +50,8 @@ var confined = map[string]string{
 	"github.com/evanw/esbuild":               "jsext",
 	"github.com/fsnotify/fsnotify":           "jsext",
 	"github.com/sourcegraph/jsonrpc2":        "rpc",
+	"github.com/coder/websocket":             "rpc",
+	"github.com/jackc/pgx":                   "internal/journal/postgres",
 	"github.com/santhosh-tekuri/jsonschema":  "schema",
 }
 

@@ -272,9 +272,16 @@ type DaemonStatus struct {
 	StartedAt string `json:"startedAt"`
 	Draining  bool   `json:"draining"`
 	Clients   int    `json:"clients"`
+	// Address is the URL at which it listens on the network, if it does.
+	Address string `json:"address,omitzero"`
 	// Sessions counts those that are awake.
-	Sessions struct {
-		Running int `json:"running"`
-		Idle    int `json:"idle"`
-	} `json:"sessions"`
+	Sessions SessionCounts `json:"sessions"`
+}
+
+// SessionCounts counts a process's sessions by state.
+type SessionCounts struct {
+	Running int `json:"running"`
+	// Queued are those whose run waits for another session's to end.
+	Queued int `json:"queued"`
+	Idle   int `json:"idle"`
 }

@@ -16,6 +16,8 @@ const (
 	longestAlarm = time.Minute
 	// snooze is the wait after a failure to wake.
 	snooze = 10 * time.Second
+	// longestSnooze is what that wait grows to, in a shared store.
+	longestSnooze = time.Hour
 )
 
 // A Checkpoint is the latest state of some work that outlives the process.
@@ -69,6 +71,18 @@ func (l *ledger) wakeAt() (first time.Time) {
 func (l *ledger) checkpointDue() bool {
 	at := l.wakeAt()
 	return !at.IsZero() && !at.After(time.Now())
+}
+
+// nextDue returns when a session that is unloaded now must be opened again, or the zero time. It needs mu.
+func (s *Session) nextDue(a *awake) time.Time {
+	due := a.wakeAt()
+	if len(a.queue) > 0 {
+		due = time.Now()
+	}
+	if !due.IsZero() && due.Before(s.snoozed) {
+		return s.snoozed
+	}
+	return due
 }
 
 // setAlarm has the session equipped when its next checkpoint is due. A runtime

@@ -40,7 +40,7 @@ func (s *Session) load(log *journal.Log, entries []*schema.Entry) error {
 	log.Secrets = s.secrets
 	a, err := restore(log, entries)
 	if err != nil {
-		_ = log.Close(true)
+		_ = log.Close(time.Now().Add(longestSnooze))
 		return err
 	}
 	s.mu.Lock()
@@ -211,7 +211,7 @@ func (s *Session) unload(remove bool) error {
 	if remove {
 		return a.log.Delete()
 	}
-	return a.log.Close(len(a.queue) > 0 || !a.wakeAt().IsZero())
+	return a.log.Close(s.nextDue(a))
 }
 
 // awaitJobs, which needs no lock, waits for the jobs that are in progress now.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"primed/schema"
 )
@@ -75,7 +76,7 @@ func (f *Files) View(id string) (View, error) {
 
 func openFault(id string, err error) error {
 	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return notFound(id)
+		return NotFound(id)
 	}
 	return schema.Storage.Errorf("open session %s: %w", id, err)
 }
@@ -196,14 +197,16 @@ func (c *claimedFile) Append(data []byte, sync bool) error {
 	return nil
 }
 
-func (c *claimedFile) Touch(cwd string) { c.store.index.touch(c.id, cwd) }
+func (c *claimedFile) Touch(info schema.SessionInfo) { c.store.index.touch(c.id, info.Cwd) }
 
-func (c *claimedFile) Mark(wanted bool) error {
+func (c *claimedFile) Lease() Lease { return nil }
+
+func (c *claimedFile) Mark(due time.Time) error {
 	if c.store.marks == "" {
 		return nil
 	}
 	path := filepath.Join(c.store.marks, c.id)
-	if !wanted {
+	if due.IsZero() {
 		_ = os.Remove(path) // one left behind only costs a look at the next start
 		return nil
 	}
@@ -218,7 +221,7 @@ func (c *claimedFile) Mark(wanted bool) error {
 
 func (c *claimedFile) Remove() (err error) {
 	c.store.index.changeFolder("", func() { err = os.Remove(c.file.Name()) })
-	return errors.Join(err, c.Mark(false))
+	return errors.Join(err, c.Mark(time.Time{}))
 }
 
 // Release unlocks first, because a child that is being started still shares the descriptor.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -80,7 +81,7 @@ func opensAndGoesOn(t *testing.T, data []byte) ([]*schema.Entry, bool) {
 	same(t, encoded(entries[:len(before)]), encoded(before))
 
 	check(t, log.Append(said("more")))
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	after := collect(t, journal.Read(store, "j", 0))
 	same(t, encoded(after[:len(before)]), encoded(before))
 	same(t, saidIn(after), append(saidIn(before), "more"))
@@ -122,7 +123,7 @@ func adoptsAndReadsBack(t *testing.T, imported *journal.Copy) {
 	check(t, err)
 	kept := log.Adopt(imported)
 	check(t, log.Begin())
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	stored := collect(t, journal.Read(store, "j", 0))
 	same(t, len(stored), len(kept)+2) // the opening and the closing
 	same(t, seqsOf(stored[:len(kept)]), seqsOf(kept))

@@ -262,7 +262,7 @@ func (x index) recent(cwd, cursor string) iter.Seq2[Listed, error] {
 			if cursor != "" && r.compare(row{time: at, id: id}) <= 0 || cwd != "" && r.folder != folder || schema.CheckSessionID(r.id) != nil {
 				continue
 			}
-			if !yield(Listed{r.id, fmt.Sprintf("%d:%s", r.time, r.id)}, nil) {
+			if !yield(Listed{ID: r.id, Cursor: fmt.Sprintf("%d:%s", r.time, r.id)}, nil) {
 				return
 			}
 		}

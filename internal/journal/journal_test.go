@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -100,7 +101,7 @@ func written(t failer, texts ...string) []byte {
 	for _, text := range texts {
 		check(t, log.Append(said(text)))
 	}
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	return bytesOf(t, store)
 }
 
@@ -116,7 +117,7 @@ func reopenCut(t failer, store journal.Store, whole []byte, cut int, texts []str
 	same(t, saidIn(entries), want)
 	next := said("next")
 	check(t, log.Append(next))
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	if unclosed := lines >= 2 && lines < len(texts)+3; unclosed && next.Seq <= int64(len(texts)+2) {
 		t.Fatalf("cut at %d: seq %d may have been announced before", cut, next.Seq)
 	}
@@ -124,7 +125,7 @@ func reopenCut(t failer, store journal.Store, whole []byte, cut int, texts []str
 	log, entries, err = journal.Open(store, "j", "")
 	check(t, err)
 	same(t, saidIn(journal.Branch(entries)), append(want, "next"))
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	kept := bytes.Join(bytes.SplitAfter(whole, []byte("\n"))[:lines], nil)
 	if !bytes.HasPrefix(bytesOf(t, store), kept) {
 		t.Fatalf("cut at %d: the whole lines before the cut have changed", cut)
@@ -149,7 +150,7 @@ func TestAFileCutAtAnyByteKeepsEveryWholeEntryAndGoesOn(t *testing.T) {
 	store, texts := journal.NewFiles(t.TempDir(), ""), []string{"één\n}"}
 	log, _, err := journal.Open(store, "j", "/project")
 	check(t, err)
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	whole := written(t, texts...)
 	for cut := range len(whole) + 1 {
 		check(t, os.WriteFile(store.Path("j"), whole[:cut], 0o600))
@@ -212,18 +213,18 @@ func TestAJournalHasOneWriterAndTheOtherIsToldWho(t *testing.T) {
 	_, _, err = journal.Open(journal.NewFiles(state, ""), "j", "")
 	same(t, schema.KindOf(err), schema.InUse)
 	same(t, strings.Contains(err.Error(), fmt.Sprint("process ", os.Getpid())), true)
-	check(t, log.Close(false))
+	check(t, log.Close(time.Time{}))
 	check(t, journal.Delete(journal.NewFiles(state, ""), "j"))
 }
 
 func TestAnOwnerFindsTheJournalsThatItLeftOpenOrUnfinished(t *testing.T) {
 	state := t.TempDir()
-	for id, unfinished := range map[string]bool{"finished": false, "unfinished": true, "open": false} {
+	for id, due := range map[string]time.Time{"finished": {}, "unfinished": time.Now(), "open": {}} {
 		log, _, err := journal.Open(journal.NewFiles(state, "mine"), id, "/project")
 		check(t, err)
 		check(t, log.Append(said("one")))
 		if id != "open" {
-			check(t, log.Close(unfinished))
+			check(t, log.Close(due))
 		}
 	}
 	for owner, want := range map[string][]string{"mine": {"open", "unfinished"}, "other": nil} {

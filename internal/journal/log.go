@@ -74,8 +74,8 @@ func (l *Log) load(cwd string) ([]*schema.Entry, error) {
 	}
 	switch l.exists = found.header.Type != ""; {
 	case !l.exists && cwd == "":
-		_ = l.medium.Mark(false) // a writer may have died between its mark and its first entry
-		return nil, notFound(l.id)
+		_ = l.medium.Mark(time.Time{}) // a writer may have died between its mark and its first entry
+		return nil, NotFound(l.id)
 	case !l.exists:
 		found.whole = 0
 		found.header = schema.Header{Type: "session", Version: schema.FormatVersion, ID: l.id, Timestamp: now(), Cwd: cwd}
@@ -191,7 +191,7 @@ func (l *Log) append(entries []*schema.Entry, sync bool) error {
 
 func (l *Log) write(entries []*schema.Entry, sync bool) error {
 	if !l.begun {
-		if err := l.medium.Mark(true); err != nil {
+		if err := l.medium.Mark(time.Now()); err != nil {
 			return l.fault(err)
 		}
 	}
@@ -205,7 +205,7 @@ func (l *Log) write(entries []*schema.Entry, sync bool) error {
 		used = used || e.Kind() == schema.EntryOptions || e.Kind() == schema.EntryPrompt
 	}
 	if used {
-		l.medium.Touch(l.info.Cwd)
+		l.medium.Touch(l.Info())
 	}
 	return nil
 }
@@ -240,8 +240,11 @@ func (l *Log) mask(e *schema.Entry, line []byte) []byte {
 
 func newEntryID() string { return fmt.Sprintf("%016x", rand.Uint64()) }
 
-// Close ends the claim. If work is unfinished, the store's owner opens the journal when it next starts.
-func (l *Log) Close(unfinished bool) error {
+// Lease is [Medium.Lease].
+func (l *Log) Lease() Lease { return l.medium.Lease() }
+
+// Close ends the claim. due is when unfinished work needs a daemon to open the journal again, or zero if there is none.
+func (l *Log) Close(due time.Time) error {
 	defer l.medium.Release()
 	if !l.exists {
 		return l.medium.Remove()
@@ -251,10 +254,7 @@ func (l *Log) Close(unfinished bool) error {
 			return err
 		}
 	}
-	if unfinished {
-		return nil
-	}
-	return l.medium.Mark(false)
+	return l.medium.Mark(due)
 }
 
 // Delete removes the journal and ends the claim.

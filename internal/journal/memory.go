@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"primed/internal/config"
 	"primed/schema"
@@ -45,7 +46,7 @@ func (m *Memory) Claim(id string, create bool) (Medium, error) {
 	j := m.journals[id]
 	switch {
 	case j == nil && !create:
-		return nil, notFound(id)
+		return nil, NotFound(id)
 	case j == nil:
 		if m.journals == nil {
 			m.journals = map[string]*memoryJournal{}
@@ -65,7 +66,7 @@ func (m *Memory) View(id string) (View, error) {
 	j := m.journals[id]
 	m.mu.Unlock()
 	if j == nil {
-		return View{}, notFound(id)
+		return View{}, NotFound(id)
 	}
 	return j.View(), nil
 }
@@ -85,7 +86,7 @@ func (m *Memory) Recent(cwd, cursor string) iter.Seq2[Listed, error] {
 		m.mu.Unlock()
 		slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(b.time, a.time) })
 		for _, r := range rows {
-			if !yield(Listed{r.id, strconv.FormatInt(r.time, 10)}, nil) {
+			if !yield(Listed{ID: r.id, Cursor: strconv.FormatInt(r.time, 10)}, nil) {
 				return
 			}
 		}
@@ -114,12 +115,14 @@ func (j *memoryJournal) Append(data []byte, _ bool) error {
 	return nil
 }
 
-func (j *memoryJournal) Touch(cwd string) {
-	folder := config.PathKey(cwd)
+func (j *memoryJournal) Touch(info schema.SessionInfo) {
+	folder := config.PathKey(info.Cwd)
 	j.change(func() { j.store.uses++; j.folder, j.used = folder, j.store.uses })
 }
 
-func (j *memoryJournal) Mark(bool) error { return nil }
+func (j *memoryJournal) Mark(time.Time) error { return nil }
+
+func (j *memoryJournal) Lease() Lease { return nil }
 
 func (j *memoryJournal) Remove() error {
 	j.change(func() { delete(j.store.journals, j.id) })

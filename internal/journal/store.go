@@ -8,6 +8,7 @@ package journal
 import (
 	"io"
 	"iter"
+	"time"
 
 	"primed/schema"
 )
@@ -25,7 +26,11 @@ type Store interface {
 }
 
 // Listed is one item of [Store.Recent].
-type Listed struct{ ID, Cursor string }
+type Listed struct {
+	ID, Cursor string
+	// Owner is the other node that has the journal, if one does.
+	Owner *Node
+}
 
 // A View is a journal's bytes as they were when it was made.
 type View struct {
@@ -40,17 +45,21 @@ type Medium interface {
 	View() View
 	// Truncate keeps the first size bytes.
 	Truncate(size int64) error
-	// Append adds all of data or none of it.
+	// Append adds all of data or none of it. In a shared store it waits out an
+	// outage, and after [ErrElsewhere] the data may be there or not.
 	Append(data []byte, sync bool) error
-	// Touch makes the journal the most recently used.
-	Touch(cwd string)
-	// Mark says whether the store's owner must open the journal when it next starts.
-	Mark(wanted bool) error
+	// Touch makes the journal the most recently used, and notes its folder and its parent.
+	Touch(schema.SessionInfo)
+	// Mark says when a daemon must open the journal again, or with the zero time that none need.
+	Mark(due time.Time) error
+	// Lease returns a new lease on the journal, or nil if the store is not shared.
+	Lease() Lease
 	// Remove deletes the journal. The claim still has to be released.
 	Remove() error
 	Release()
 }
 
-func notFound(id string) error {
+// NotFound returns the error for a journal that does not exist.
+func NotFound(id string) error {
 	return schema.NotFound.Errorf("there is no session %s", id)
 }

@@ -58,7 +58,7 @@ func Describe(store Store, id string) (schema.SessionInfo, error) {
 	}
 	found, err := view.scan(0, func(r record) bool { s.add(r.Entry); return true })
 	if err == nil && found.header.Type == "" {
-		err = notFound(id)
+		err = NotFound(id)
 	}
 	s.begin(id, found.header)
 	return s.SessionInfo, err
