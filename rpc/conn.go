@@ -54,6 +54,11 @@ func NewConn(transport io.ReadWriteCloser, options Options) *Conn {
 	if options.Trusting {
 		c.framer.limit = math.MaxInt32
 	}
+	if socket, ok := transport.(*webSocket); ok {
+		c.framer.webSocket = true
+		// While input is paused, only a ping that cannot be written shows that the peer has gone.
+		context.AfterFunc(socket.wire.failed, func() { c.broken(ErrClosed) })
+	}
 	c.outbox = newOutbox(transport, c.framer, c.broken)
 	c.stream = &stream{conn: c, open: map[uint64]*Request{}, calls: map[uint64]*answer{}}
 	return c

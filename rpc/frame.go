@@ -33,6 +33,8 @@ type framer struct {
 	in      *bufio.Reader
 	limit   int
 	decided bool
+	// webSocket says that every line is a message, whatever it holds.
+	webSocket bool
 	// ended keeps a terminal, whose input can go on after its end, from being read again.
 	ended bool
 	// skip is what is left to pass over of an oversized message.
@@ -45,6 +47,10 @@ type framer struct {
 func (f *framer) next() ([]byte, error) {
 	if f.ended {
 		return nil, io.EOF
+	}
+	if f.webSocket {
+		line, err := f.line()
+		return bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark))), err
 	}
 	if _, err := f.in.Discard(f.skip); err != nil {
 		return nil, err

@@ -91,6 +91,9 @@ func (s *stream) readFrame() {
 	}
 	if err != nil {
 		s.ended = true
+		if s.conn.framer.webSocket { // it has no half-closed state, so no answer could arrive
+			_ = s.Close()
+		}
 		return
 	}
 	if !s.conn.options.Trusting && schema.TooDeep(frame) {

@@ -1,0 +1,132 @@
+// Package metrics counts what a process's sessions do, and writes it in Prometheus's text format.
+//
+// The number of series is bounded whatever names a model or a client comes up with.
+package metrics
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	vm "github.com/VictoriaMetrics/metrics"
+	"github.com/tidwall/gjson"
+
+	"primed/schema"
+)
+
+// ContentType is that of what [Meter.Write] writes.
+const ContentType = "text/plain; version=0.0.4; charset=utf-8"
+
+// A Meter is a session.Meter.
+type Meter struct {
+	runs, calls, tokens, cost, first, whole family
+	tools, models                           names
+	seconds                                 []float64
+}
+
+// A family is the series of one name. Each has a set of its own, as the library writes no help text.
+type family struct {
+	name, kind, help string
+	*vm.Set
+}
+
+func newFamily(name, kind, help string) family {
+	return family{"primed_" + name, kind, help, vm.NewSet()}
+}
+
+func (f family) series(labels string) string { return f.name + "{" + labels + "}" }
+
+// New returns a meter at zero.
+func New() *Meter {
+	m := &Meter{
+		runs:    newFamily("runs_total", "counter", "Runs that have ended."),
+		calls:   newFamily("tool_calls_total", "counter", "Tool calls that have ended."),
+		tokens:  newFamily("tokens_total", "counter", "Tokens used."),
+		cost:    newFamily("cost_dollars_total", "counter", "What the tokens cost, in US dollars."),
+		first:   newFamily("model_first_delta_seconds", "histogram", "Time until a reply's first delta."),
+		whole:   newFamily("model_reply_seconds", "histogram", "Time for a whole reply, with its retries."),
+		seconds: []float64{0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 600},
+	}
+	// A series that appears only with its first event hides that event from rate().
+	for _, status := range []string{schema.StatusDone, schema.StatusError, schema.StatusAborted, schema.StatusLimit, schema.StatusUnmet} {
+		m.ended(status)
+	}
+	return m
+}
+
+func (m *Meter) ended(status string) *vm.Counter {
+	return m.runs.GetOrCreateCounter(m.runs.series(label("status", status)))
+}
+
+// Stored counts an entry, unless it only bills a parent for what its subagent's entries have counted.
+func (m *Meter) Stored(e *schema.Entry, billed bool) {
+	if billed {
+		return
+	}
+	provider, model := e.Provider, e.Model
+	switch {
+	case e.Kind() == schema.EntryRunEnd:
+		m.ended(gjson.GetBytes(e.Data, "status").Str).Inc()
+	case e.Kind() == schema.EntryToolResult:
+		m.called(gjson.GetBytes(e.Data, "toolName").Str, gjson.GetBytes(e.Data, "isError").Bool(), e.Interrupted)
+	case e.Message == nil:
+	case e.Message.Role == schema.RoleToolResult:
+		m.called(e.Message.ToolName, e.Message.IsError != nil && *e.Message.IsError, e.Interrupted)
+	default:
+		provider, model = e.Message.Provider, e.Message.Model
+	}
+	if usage := e.Spent(); usage != nil && (usage.Prompt()+usage.Output > 0 || usage.Cost.Total > 0) {
+		m.spent(m.model(provider, model, true), usage)
+	}
+}
+
+func (m *Meter) called(tool string, failed, interrupted bool) {
+	outcome := "ok"
+	if interrupted {
+		outcome = "interrupted"
+	} else if failed {
+		outcome = "error"
+	}
+	m.calls.GetOrCreateCounter(m.calls.series(label("tool", m.tools.admit(tool, outcome == "ok")) + "," + label("outcome", outcome))).Inc()
+}
+
+// spent ignores amounts below zero, which an extension may report and a counter cannot take.
+func (m *Meter) spent(model string, usage *schema.Usage) {
+	count := func(kind string, tokens int64) {
+		m.tokens.GetOrCreateCounter(m.tokens.series(model + "," + label("kind", kind))).AddInt64(max(tokens, 0))
+	}
+	count("input", usage.Input)
+	count("output", usage.Output)
+	count("cache_read", usage.CacheRead)
+	count("cache_write", usage.CacheWrite)
+	m.cost.GetOrCreateFloatCounter(m.cost.series(model)).Add(max(usage.Cost.Total, 0))
+}
+
+func (m *Meter) model(provider, model string, worked bool) string {
+	name := provider + "/" + model
+	if provider == "" || model == "" {
+		name = provider + model
+	}
+	return label("model", m.models.admit(name, worked))
+}
+
+// Replied records a model's latency. first is zero if there was no delta.
+func (m *Meter) Replied(reply *schema.Message, first, whole time.Duration) {
+	model := m.model(reply.Provider, reply.Model, reply.ErrorMessage == "")
+	if first > 0 {
+		m.first.GetOrCreatePrometheusHistogramExt(m.first.series(model), m.seconds).Update(first.Seconds())
+	}
+	m.whole.GetOrCreatePrometheusHistogramExt(m.whole.series(model), m.seconds).Update(whole.Seconds())
+}
+
+// Write writes all that was counted, and the number of sessions in each of the states given.
+func (m *Meter) Write(w io.Writer, states map[string]int) {
+	sessions := newFamily("sessions", "gauge", "Sessions in each state.")
+	for state, count := range states {
+		sessions.NewGauge(sessions.series(label("state", state)), nil).Set(float64(count))
+	}
+	for _, f := range []family{m.runs, m.calls, m.tokens, m.cost, m.first, m.whole, sessions} {
+		fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.name, f.help, f.kind)
+		f.WritePrometheus(w)
+	}
+}
