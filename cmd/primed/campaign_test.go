@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -23,7 +24,7 @@ import (
 
 var (
 	campaignKills = flag.Int("kills", 50, "how often the kill campaign kills the daemon")
-	campaignSeed  = flag.Uint64("seed", 1, "the seed of the kill campaign's prompts, calls and moments")
+	campaignSeed  = flag.Uint64("seed", 1, "the seed of a campaign's prompts, calls and moments")
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 	killsPerShift = 10
 )
 
-// A campaign kills a daemon again and again while its sessions run tools. Each call
+// A campaign is sessions that run tools while their daemons fail again and again. Each call
 // has a tag that no other has, and appends it to the file "effects" whenever it runs.
 type campaign struct {
 	*primedtest.World
@@ -53,11 +54,28 @@ type campaignUser struct {
 	unanswered P
 	// accepted maps each acknowledged prompt to its run.
 	accepted map[string]string
-	// seen has the stored events that came over all its connections.
-	seen []gjson.Result
+	// seen has the stored events that came over all its connections, and overseen those of an onlooker.
+	seen, overseen campaignView
 }
 
-func TestKillCampaign(t *testing.T) {
+type campaignView []gjson.Result
+
+// attach asks for the events that the view lacks.
+func (v *campaignView) attach(ctx context.Context, client *primedtest.Client, id string) (schema.Attachment, error) {
+	after := int64(0)
+	if len(*v) > 0 {
+		after = (*v)[len(*v)-1].Get("seq").Int()
+	}
+	return client.Attach(ctx, schema.AttachParams{SessionRef: schema.SessionRef{SessionID: id}, After: &after})
+}
+
+// collect adds a client's events once its connection has ended.
+func (v *campaignView) collect(client *primedtest.Client) {
+	<-client.Closed()
+	*v = append(*v, client.Events("run_start", "message", "tool_call", "tool_result", "run_end")...)
+}
+
+func newCampaign(t *testing.T) *campaign {
 	c := &campaign{World: world(t), random: rand.New(rand.NewPCG(*campaignSeed, 0))}
 	const effect = `await sleep(args.ms); fs.appendFileSync("effects", args.tag + "\n"); await sleep(args.ms); return args.tag;`
 	c.Install("unsafe.ts", tool("unsafe", effect))
@@ -65,9 +83,16 @@ func TestKillCampaign(t *testing.T) {
 	c.Install("safe.ts", tool("safe", effect, replaySafe))
 	c.Model.Forget()
 	c.Model.Answer(c.answer)
+	return c
+}
+
+func TestKillCampaign(t *testing.T) {
+	c := newCampaign(t)
 	for kill := range *campaignKills {
 		if kill%killsPerShift == 0 {
-			c.addUsers()
+			for range campaignSessions {
+				c.users = append(c.users, newCampaignUser(fmt.Sprint("s", len(c.users)), c.random))
+			}
 		}
 		c.killOnce(c.users[len(c.users)-campaignSessions:])
 	}
@@ -80,15 +105,14 @@ func TestKillCampaign(t *testing.T) {
 			return strings.Count(journal, schema.EntryRunEnd) < u.runs()
 		})
 	})
-	c.verify(t, client)
+	tally := c.verify(t, client, fmt.Sprint(*campaignKills, " kills"))
+	if *campaignKills >= 50 && (tally.interrupted == 0 || tally.rerun == 0) {
+		t.Error("the kills never fell inside both kinds of call")
+	}
 }
 
-func (c *campaign) addUsers() {
-	for range campaignSessions {
-		c.users = append(c.users, &campaignUser{
-			id: fmt.Sprint("s", len(c.users)), random: rand.New(rand.NewPCG(c.random.Uint64(), 0)), accepted: map[string]string{},
-		})
-	}
+func newCampaignUser(id string, seeds *rand.Rand) *campaignUser {
+	return &campaignUser{id: id, random: rand.New(rand.NewPCG(seeds.Uint64(), 0)), accepted: map[string]string{}}
 }
 
 // answer makes up to three rounds of calls for a prompt, chosen by the seed.
@@ -138,11 +162,10 @@ func (c *campaign) killOnce(users []*campaignUser) {
 			client := c.Connect()
 			working.Go(func() {
 				// Only the kill may end a user's work, and that error has no kind.
-				if err := u.work(c.T.Context(), client); schema.KindOf(err) != "" {
+				if err := u.work(c.T.Context(), client, math.MaxInt); schema.KindOf(err) != "" {
 					c.T.Errorf("session %s: %v", u.id, err)
 				}
-				<-client.Closed()
-				u.seen = append(u.seen, client.Events("run_start", "message", "tool_call", "tool_result", "run_end")...)
+				u.seen.collect(client)
 			})
 		}
 		c.Eventually("work", func() bool { return c.requests.Load() >= requests })
@@ -155,8 +178,8 @@ func (c *campaign) killOnce(users []*campaignUser) {
 	}
 }
 
-// work picks up where the last connection ended, and then sends prompts until this one does.
-func (u *campaignUser) work(ctx context.Context, client *primedtest.Client) error {
+// work picks up where the last connection ended, and then sends prompts until this one does or so many have been accepted in all.
+func (u *campaignUser) work(ctx context.Context, client *primedtest.Client, prompts int) error {
 	if !u.created {
 		model := []string{"chat/m", "messages/m"}[u.random.IntN(2)]
 		if err := client.Call(ctx, "session.create", P{"id": u.id, "model": model, "tools": []string{"+subagent"}}, nil); err != nil {
@@ -164,15 +187,11 @@ func (u *campaignUser) work(ctx context.Context, client *primedtest.Client) erro
 		}
 		u.created = true
 	}
-	after := int64(0)
-	if len(u.seen) > 0 {
-		after = u.seen[len(u.seen)-1].Get("seq").Int()
-	}
-	var now schema.Attachment
-	if err := client.Call(ctx, "session.attach", P{"sessionId": u.id, "after": after}, &now); err != nil {
+	now, err := u.seen.attach(ctx, client, u.id)
+	if err != nil {
 		return err
 	}
-	for backlog := len(now.Queued); ; backlog++ {
+	for backlog := len(now.Queued); len(u.accepted) < prompts; backlog++ {
 		if backlog >= 3 {
 			if _, err := client.Wait(ctx, u.id, ""); err != nil {
 				return err
@@ -183,6 +202,7 @@ func (u *campaignUser) work(ctx context.Context, client *primedtest.Client) erro
 			return err
 		}
 	}
+	return nil
 }
 
 func (u *campaignUser) prompt(ctx context.Context, client *primedtest.Client) error {
@@ -208,29 +228,29 @@ func (u *campaignUser) runs() int {
 }
 
 // A campaignTally counts what the campaign got to see.
-type campaignTally struct{ prompts, runs, givenUp, calls, interrupted, rerun, subagents int }
+type campaignTally struct{ prompts, runs, givenUp, calls, interrupted, rerun, subagents, seen int }
 
-func (c *campaign) verify(t *testing.T, client *primedtest.Client) {
-	var tally campaignTally
+func (c *campaign) verify(t *testing.T, client *primedtest.Client, faults string) (tally campaignTally) {
 	var all []gjson.Result
 	for _, u := range c.users {
 		if u.created {
 			_, _ = client.Wait(c.Context(), u.id, "") // for a prompt that was stored but never acknowledged
 			events := storedEvents(client, u.id)
-			for i, seen := range u.seen {
-				if i >= len(events) || !reflect.DeepEqual(seen.Value(), events[i].Value()) {
-					t.Fatalf("event %d is not in the history as it was announced: %s", i, seen.Raw)
+			for _, view := range []campaignView{u.seen, u.overseen} {
+				for i, seen := range view {
+					if i >= len(events) || !reflect.DeepEqual(seen.Value(), events[i].Value()) {
+						t.Fatalf("event %d is not in the history as it was announced: %s", i, seen.Raw)
+					}
 				}
+				tally.seen += len(view)
 			}
 			c.verifyRuns(t, u, events, &tally)
 			all = append(all, events...)
 		}
 	}
 	c.verifyCalls(t, append(all, c.verifySubagents(t, client, &tally)...), &tally)
-	t.Logf("seed %d, %d kills, %d sessions, %d requests: %+v", *campaignSeed, *campaignKills, len(c.users), c.requests.Load(), tally)
-	if *campaignKills >= 50 && (tally.interrupted == 0 || tally.rerun == 0) {
-		t.Error("the kills never fell inside both kinds of call")
-	}
+	t.Logf("seed %d, %s, %d sessions, %d requests: %+v", *campaignSeed, faults, len(c.users), c.requests.Load(), tally)
+	return tally
 }
 
 // verifySubagents checks that each task had one child with one run, and each bill, and returns the children's events.

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"primed/internal/journal/postgres/pgtest"
 	"primed/internal/mcp/mcptest"
 	"primed/internal/model/modeltest"
 	"primed/internal/primedtest"
@@ -14,7 +15,17 @@ import (
 
 // The test binary doubles as the program, so it runs under the race detector too.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"primed": main, "mcp-fixture": mcptest.Main})
+	testscript.Main(suite{m}, map[string]func(){"primed": main, "mcp-fixture": mcptest.Main})
+}
+
+// database serves the tests that need PostgreSQL and leave it running.
+var database pgtest.Shared
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	defer database.Close()
+	return s.M.Run()
 }
 
 type (
