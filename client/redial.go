@@ -32,6 +32,8 @@ type Options struct {
 	OnResume func(schema.Attachment, error)
 	// Patience is how long to try after a loss: two minutes unless it is given.
 	Patience time.Duration
+	// Misplaced tells the error of a server that is not the one for a request, and has done nothing. The client then dials again and repeats it.
+	Misplaced func(error) bool
 }
 
 // Socket returns an [Options.Dial] for a daemon's socket. It starts no daemon.
@@ -70,6 +72,8 @@ type redialer struct {
 	// current is nil while there is none. changed is closed and replaced when a new one is ready.
 	current *link
 	changed chan struct{}
+	// latest is the last that was opened, ready or not.
+	latest *link
 	// hellos are the parameters of each initialize, as their defaults add up.
 	hellos []schema.JSON
 	places map[string]*place
@@ -81,6 +85,10 @@ type link struct {
 	// users counts the calls and deliveries in progress. None begins once it is retired.
 	users   sync.WaitGroup
 	retired bool
+	// calls counts the calls alone. None begins once leaving has ended.
+	calls   sync.WaitGroup
+	leaving context.Context
+	leave   context.CancelFunc
 	// While holding, what arrives waits in held.
 	holding bool
 	held    []arrival
@@ -92,8 +100,35 @@ func (d *redialer) Closed() <-chan struct{} { return d.closed }
 func (d *redialer) open(transport io.ReadWriteCloser, holding bool) *link {
 	l := &link{holding: holding}
 	l.Conn = rpc.NewConn(transport, rpc.Options{Trusting: true, Handle: func(r *rpc.Request) { d.arrive(l, r) }})
+	l.leaving, l.leave = context.WithCancel(l.Input())
+	d.mu.Lock()
+	d.latest = l
+	d.mu.Unlock()
 	l.Start()
 	return l
+}
+
+// Redial has a client from [Connect] dial again, once the calls in progress have returned. It does not wait.
+func (c *Client) Redial() {
+	if d, ok := c.conn.(*redialer); ok {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.latest.leave()
+	}
+}
+
+func (d *redialer) misplaced(err error) bool { return d.Misplaced != nil && d.Misplaced(err) }
+
+// outlast returns once l is of no more use, and its calls have returned.
+func (d *redialer) outlast(l *link) {
+	defer context.AfterFunc(d.life, l.Close)()
+	<-l.leaving.Done()
+	d.mu.Lock()
+	d.current = nil
+	d.mu.Unlock()
+	if l.Input().Err() == nil {
+		l.calls.Wait()
+	}
 }
 
 // retire closes l, and returns once nothing that came by it can change what the client knows.
@@ -108,10 +143,7 @@ func (d *redialer) retire(l *link) {
 func (d *redialer) supervise(l *link) {
 	defer close(d.closed)
 	for {
-		select {
-		case <-l.Input().Done():
-		case <-d.life.Done():
-		}
+		d.outlast(l)
 		d.retire(l)
 		if d.life.Err() != nil {
 			return
@@ -155,9 +187,10 @@ func (d *redialer) acquire(ctx context.Context) (*link, error) {
 	for {
 		d.mu.Lock()
 		l, changed := d.current, d.changed
-		usable := l != nil && l.Input().Err() == nil && d.life.Err() == nil
+		usable := l != nil && l.leaving.Err() == nil && d.life.Err() == nil
 		if usable {
 			l.users.Add(1)
+			l.calls.Add(1)
 		}
 		d.mu.Unlock()
 		if usable {

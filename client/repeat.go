@@ -37,13 +37,15 @@ func (d *redialer) Call(ctx context.Context, method string, params, result any) 
 			return schema.Unmarshal(answer, result)
 		case err == nil, ctx.Err() != nil:
 			return err
+		case d.misplaced(err):
+			l.leave()
 		case !safe && l.lost(err):
 			return fmt.Errorf("%s: %w", method, ErrInterrupted)
-		case !safe, !l.lost(err) && !l.draining(ctx, err):
+		case !safe, !l.lost(err) && (d.Misplaced != nil || !l.draining(ctx, err)):
 			return err
 		}
 		select {
-		case <-l.Input().Done():
+		case <-l.leaving.Done():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -53,6 +55,7 @@ func (d *redialer) Call(ctx context.Context, method string, params, result any) 
 // attempt makes one call on a link that has been acquired, and notes what a later link must be told.
 func (d *redialer) attempt(ctx context.Context, l *link, method string, params schema.JSON) (answer schema.JSON, err error) {
 	defer l.users.Done()
+	defer l.calls.Done()
 	switch method {
 	case "session.attach":
 		params = d.skipSeen(params)
@@ -105,29 +108,21 @@ func (d *redialer) skipSeen(params schema.JSON) schema.JSON {
 // pin makes a prompt or a wait mean the same run however often it is sent.
 func (d *redialer) pin(ctx context.Context, method string, params schema.JSON) (schema.JSON, error) {
 	switch {
+	case params.Kind() != '{': // which the server refuses
 	case method == "session.prompt" && !has(params, "requestId"):
-		return with(params, "requestId", rand.Text())
+		return schema.With(params, "requestId", rand.Text()), nil
 	case method == "session.wait" && !has(params, "runId"):
 		var info schema.SessionInfo
 		if err := d.Call(ctx, "session.get", ref(gjson.GetBytes(params, "sessionId").Str), &info); err != nil {
 			return nil, err
 		}
 		runs := append([]string{info.RunID}, info.Queued...)
-		return with(params, "runId", runs[len(runs)-1])
+		return schema.With(params, "runId", runs[len(runs)-1]), nil
 	}
 	return params, nil
 }
 
 func has(params schema.JSON, name string) bool { return gjson.GetBytes(params, name).Str != "" }
-
-func with(params schema.JSON, name, value string) (schema.JSON, error) {
-	members := map[string]schema.JSON{}
-	if params.Kind() != '{' || schema.Unmarshal(params, &members) != nil {
-		return nil, schema.Invalid.Errorf("parameters are named: send an object")
-	}
-	members[name] = schema.MustMarshal(value)
-	return schema.Marshal(members)
-}
 
 // repeatable reports whether a request does the same if it is sent twice. One that is not named here does not.
 func repeatable(method string, params schema.JSON) bool {

@@ -115,7 +115,7 @@ func (d *redialer) restore(ctx context.Context, l *link) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(places)) {
 		now, err := reattach(ctx, l, id, places[id])
-		if err != nil && (ctx.Err() != nil || l.lost(err) || l.draining(ctx, err)) {
+		if err != nil && (ctx.Err() != nil || l.lost(err) || d.misplaced(err) || l.draining(ctx, err)) {
 			return err
 		}
 		d.holdResumption(l, id, now, err)

@@ -106,7 +106,14 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any) erro
 		return ErrClosed
 	}
 	defer c.stream.forget(id)
-	if err := c.library.Call(ctx, method, encoded, nil, jsonrpc2.PickID(jsonrpc2.ID{Num: id})); err != nil {
+	call, err := c.library.DispatchCall(ctx, method, encoded, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
+	if err == nil {
+		if sent, _ := ctx.Value(sentKey(method)).(func()); sent != nil {
+			sent()
+		}
+		err = call.Wait(ctx, nil)
+	}
+	if err != nil {
 		if errors.Is(err, ctx.Err()) {
 			return &Abandoned{ID: id, cause: err}
 		}
@@ -119,6 +126,13 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any) erro
 		return nil
 	}
 	return schema.Unmarshal(waiting.result, result)
+}
+
+type sentKey string
+
+// WhenSent returns a context with which a [Conn.Call] of method calls sent, unless that is nil, once no later message can overtake it.
+func WhenSent(ctx context.Context, method string, sent func()) context.Context {
+	return context.WithValue(ctx, sentKey(method), sent)
 }
 
 // Close ends the connection at once.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // JSON is one encoded JSON value. It keeps the order of an object's members.
@@ -118,4 +119,18 @@ func TooDeep(data []byte) bool {
 		}
 	}
 	return depth > MaxDepth
+}
+
+// With returns an object that has this member, and the others as they were. Anything but an object counts as an empty one.
+func With(object JSON, name string, value any) JSON {
+	out := append(make(JSON, 0, len(object)+64), '{')
+	if members := gjson.ParseBytes(object); members.IsObject() {
+		members.ForEach(func(key, member gjson.Result) bool {
+			if key.Str != name {
+				out = append(append(append(append(out, key.Raw...), ':'), member.Raw...), ',')
+			}
+			return true
+		})
+	}
+	return append(out, MustMarshal(map[string]any{name: value})[1:]...)
 }

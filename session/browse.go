@@ -13,7 +13,7 @@ import (
 const pageBytes = 16 << 20
 
 func (s *Session) awakeInfo() (info schema.SessionInfo, ok bool) {
-	s.ifAwake(func() { info, ok = s.info(), !s.log.New() })
+	s.ifAwake(func() { info, ok = s.info(), !s.log.New() && !s.disowned })
 	return info, ok
 }
 
@@ -33,7 +33,8 @@ func (m *Manager) Info(id string) (schema.SessionInfo, error) {
 func (m *Manager) Ephemeral(id string) bool { return m.memory.Has(id) }
 
 // List returns a page of sessions: the ephemeral ones and then the stored, each the most recently used first.
-func (m *Manager) List(cwd, cursor string, limit int, children bool) (schema.SessionList, error) {
+// describe stands for [Manager.Info], so that other nodes can be asked about theirs.
+func (m *Manager) List(cwd, cursor string, limit int, children bool, describe func(journal.Listed) (schema.SessionInfo, error)) (schema.SessionList, error) {
 	const inMemory = "m"
 	type part struct {
 		store          journal.Store
@@ -49,7 +50,7 @@ func (m *Manager) List(cwd, cursor string, limit int, children bool) (schema.Ses
 			if err != nil {
 				return page, err
 			}
-			info, err := m.Info(listed.ID)
+			info, err := describe(listed)
 			if schema.KindOf(err) == schema.NotFound || info.Parent != "" && !children {
 				continue
 			}

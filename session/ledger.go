@@ -230,7 +230,7 @@ func (l *ledger) applyCall(e *schema.Entry) error {
 func (l *ledger) accept(e *schema.Entry, p schema.Prompt) {
 	r := l.run(e.RunID)
 	if r == nil {
-		r = &run{id: e.RunID, requestID: p.RequestID, durable: p.Durable, terms: p.Terms, ending: &ending{done: make(chan struct{})}}
+		r = &run{id: e.RunID, requestID: p.RequestID, durable: p.Durable, terms: p.Terms, ending: newEnding()}
 		r.fromExtension, r.unattended = p.FromExtension, p.Unattended
 		l.queue, l.lastRun = append(l.queue, r), r.id
 	}

@@ -45,6 +45,8 @@ func (s *Session) load(log *journal.Log, entries []*schema.Entry) error {
 	}
 	s.mu.Lock()
 	s.awake = a
+	s.loaded.Store(true)
+	s.takeLease(log)
 	s.setAlarm()
 	if !log.New() {
 		s.publishThrough(log.Info().Seq) // another process may have written meanwhile
@@ -208,6 +210,7 @@ func (s *Session) unload(remove bool) error {
 	s.warnOfTasks()
 	a := s.awake
 	s.awake = nil
+	s.loaded.Store(false)
 	if remove {
 		return a.log.Delete()
 	}
@@ -234,8 +237,11 @@ func (s *Session) rest() {
 	case s.abandoned && !s.used():
 		s.sleepy = time.AfterFunc(0, s.closeAbandoned)
 	case s.awake == nil:
-		if len(s.watchers) == 0 && s.env == nil && s.alarm == nil {
+		// A shared store keeps the time itself, so that any node can wake the session.
+		if len(s.watchers) == 0 && s.env == nil && (s.alarm == nil || s.lease != nil) {
 			s.forgotten = true
+			s.stopAlarm()
+			s.dropLease()
 			s.m.forget(s)
 		}
 	case len(s.jobs) == 0 && s.m.Idle > 0 && s.m.pause.Err() == nil:
@@ -365,10 +371,16 @@ func (s *Session) close(remove bool) error {
 	s.notify(schema.EventSessionClosed, schema.SessionClosed{Deleted: remove})
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.watchers, s.standing, s.env, s.published = nil, nil, nil, 0
-	s.offers.Store(nil)
+	s.dropClients()
 	if remove {
 		s.stopAlarm()
+		s.dropLease()
 	}
 	return err
+}
+
+// dropClients forgets the clients and all that they gave. It needs only mu.
+func (s *Session) dropClients() {
+	s.watchers, s.standing, s.env, s.published = nil, nil, nil, 0
+	s.offers.Store(nil)
 }

@@ -38,7 +38,9 @@ type Status struct {
 	schema.SessionInfo
 	// Working says that the model is, and Pending that a prompt waits for it.
 	Working, Pending bool
-	Tokens           int64
+	// Shared says that the journal is in a database.
+	Shared bool
+	Tokens int64
 	// System is the prompt that a hook gave the run in progress, or nil.
 	System *string
 	// Client sums up those that are attached.
@@ -48,7 +50,7 @@ type Status struct {
 // Status describes the session.
 func (l Link) Status() (status Status, err error) {
 	err = l.locked(func(s *Session) error {
-		status = Status{SessionInfo: s.info(), Working: s.working, Client: s.traits()}
+		status = Status{SessionInfo: s.info(), Working: s.working, Shared: s.lease != nil, Client: s.traits()}
 		status.Tokens, _ = s.conversation.Tokens()
 		status.Pending = slices.ContainsFunc(s.queue, func(r *run) bool {
 			return slices.ContainsFunc(r.inbox, func(p *acceptedPrompt) bool { return !r.started || r.conversed || p.FollowUp })
@@ -215,6 +217,9 @@ func (l Link) Work() (ctx context.Context, done func(), err error) {
 }
 
 func (l Link) work(ofTask bool, despiteDrain func(*Session) bool) (ctx context.Context, done func(), err error) {
+	if l.s.confirm(l.s.m.pause) != nil {
+		return nil, nil, agent.ErrPaused
+	}
 	var j *job
 	err = l.locked(func(s *Session) error {
 		if s.unloading || s.m.pause.Err() != nil && !despiteDrain(s) {

@@ -29,13 +29,17 @@ type Config struct {
 	// Idle is how long a session waits before it sleeps. Zero means for ever.
 	Idle time.Duration
 	// Floor is the least confinement of any session that works in this process.
-	Floor schema.Confinement
+	Floor    schema.Confinement
+	Capacity Capacity
+	// Meter may be nil.
+	Meter Meter
 }
 
 // A Manager holds a process's sessions.
 type Manager struct {
 	Config
 	memory journal.Memory
+	seats  seats
 	// pause ends when the process begins to shut down.
 	pause      context.Context
 	beginPause context.CancelFunc
@@ -49,7 +53,7 @@ type Manager struct {
 
 // NewManager returns a manager that has no session awake.
 func NewManager(c Config) *Manager {
-	m := &Manager{Config: c, sessions: map[string]*Session{}}
+	m := &Manager{Config: c, seats: seats{Capacity: c.Capacity}, sessions: map[string]*Session{}}
 	m.pause, m.beginPause = context.WithCancel(context.Background())
 	return m
 }
@@ -98,60 +102,6 @@ func (m *Manager) storeOf(id string) journal.Store {
 	return m.Store
 }
 
-// Recover deals with the sessions that this daemon left open or unfinished,
-// and returns once their runs are going again. For one that another process
-// holds, it waits until that lets go or the manager shuts down.
-func (m *Manager) Recover(ids []string) {
-	held := m.resumeAll(ids)
-	for _, id := range held {
-		m.Log.Warn().Str("session", id).Msg("in use by another process; it resumes once that lets go")
-	}
-	for delay := 50 * time.Millisecond; len(held) > 0; delay = min(2*delay, 2*time.Second) {
-		select {
-		case <-m.pause.Done():
-			return
-		case <-time.After(delay):
-			held = m.resumeAll(held)
-		}
-	}
-}
-
-// resumeAll returns the sessions that another process holds.
-func (m *Manager) resumeAll(ids []string) (held []string) {
-	const atOnce = 8
-	slots := make(chan struct{}, atOnce)
-	held = make([]string, len(ids))
-	var recovering sync.WaitGroup
-	for i, id := range ids {
-		slots <- struct{}{}
-		recovering.Go(func() {
-			defer func() { <-slots }()
-			s := m.Use(id)
-			defer s.Release()
-			err := s.alive(func() error {
-				if s.awake != nil { // a client came first
-					return s.resume()
-				}
-				err := s.resume()
-				switch {
-				case s.awake == nil && schema.KindOf(err) == schema.NotFound: // a crash cut its creation short
-					return nil
-				case s.awake != nil && s.runtime == nil:
-					return errors.Join(err, s.unload(false))
-				}
-				return err
-			})
-			if schema.KindOf(err) == schema.InUse {
-				held[i] = id
-			} else if err != nil && m.pause.Err() == nil {
-				m.Log.Error().Str("session", id).Err(err).Msg("could not resume; the next request for the session tries again")
-			}
-		})
-	}
-	recovering.Wait()
-	return slices.DeleteFunc(held, func(id string) bool { return id == "" })
-}
-
 // Drain starts nothing new and lets running tools finish, or cuts them short
 // when ctx ends. Then it unloads every session, leaving durable runs for the next daemon.
 func (m *Manager) Drain(ctx context.Context) error {
@@ -184,7 +134,13 @@ func (s *Session) drain(ctx context.Context) error {
 		})
 	})()
 	s.awaitJobs() // without life, so that clients can still watch and abort
-	return s.alive(func() error { return s.unload(false) })
+	return s.alive(func() error {
+		err := s.unload(false)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.handOver()
+		return err
+	})
 }
 
 // Abort aborts the work of every session.
@@ -197,14 +153,16 @@ func (m *Manager) Abort() {
 // Draining reports whether the manager has begun to shut down.
 func (m *Manager) Draining() bool { return m.pause.Err() != nil }
 
-// Count returns how many sessions are awake, by state.
-func (m *Manager) Count() (running, idle int) {
+// Count returns how many sessions are awake, by state. It waits for none of them.
+func (m *Manager) Count() (counts schema.SessionCounts) {
 	for _, s := range m.all() {
-		if info, ok := s.awakeInfo(); ok && info.State == schema.StateRunning {
-			running++
-		} else if ok {
-			idle++
+		if s.busy.Load() {
+			counts.Running++
+		} else if s.loaded.Load() {
+			counts.Idle++
 		}
 	}
-	return running, idle
+	counts.Queued, _ = m.seats.count()
+	counts.Running = max(counts.Running-counts.Queued, 0)
+	return counts
 }

@@ -119,7 +119,11 @@ func (s *Session) permitAbove(model schema.ModelInfo) error {
 // eachOpenChild visits the children that have not been dismissed. Its caller holds life or is a job.
 func (s *Session) eachOpenChild(visit func(*Session, childRecord)) {
 	var all []childRecord
-	s.ifAwake(func() { all = slices.Collect(maps.Values(s.children)) })
+	s.ifAwake(func() {
+		if !s.disowned {
+			all = slices.Collect(maps.Values(s.children))
+		}
+	})
 	for _, record := range all {
 		if !record.Dismissed {
 			child := s.m.Use(record.SessionID)
@@ -172,6 +176,9 @@ func (s *Session) dismissOrphansOf(r *run) {
 
 // dismiss closes a child for good. If that fails, the next [Session.dismissOrphans] tries again.
 func (s *Session) dismiss(child *Session) {
+	if s.confirm(s.m.pause) != nil { // the session's next node may want the child
+		return
+	}
 	if err := child.Close(); err == nil || schema.KindOf(err) == schema.NotFound {
 		s.ifAwake(func() {
 			_ = s.keep(schema.OwnEntry(schema.EntryChild, "", schema.ChildRef{SessionID: child.id, Dismissed: true}))

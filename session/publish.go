@@ -38,6 +38,9 @@ func (s *Session) Attach(sink Sink, after *int64) (now schema.Attachment, w *Wat
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if s.disowned {
+			return s.errDisowned()
+		}
 		w = s.attach(sink)
 		now = s.attachment()
 		if after != nil && *after < now.Seq {
@@ -54,11 +57,15 @@ func (s *Session) Attach(sink Sink, after *int64) (now schema.Attachment, w *Wat
 // attach and the rest of this file, but for notify, need mu.
 func (s *Session) attach(sink Sink) *Watcher {
 	if s.watchers[sink] == nil {
+		s.arrivals++
+		w := &Watcher{session: s, sink: sink, arrival: s.arrivals, detached: make(chan struct{})}
+		if s.disowned {
+			w.push(s.moved())
+			return w
+		}
 		if s.watchers == nil {
 			s.watchers = map[Sink]*Watcher{}
 		}
-		s.arrivals++
-		w := &Watcher{session: s, sink: sink, arrival: s.arrivals, detached: make(chan struct{})}
 		s.watchers[sink] = w
 		for _, shown := range s.standing {
 			w.push(shown.parcel)

@@ -28,6 +28,8 @@ type ending struct {
 	outcome schema.JSON
 }
 
+func newEnding() *ending { return &ending{done: make(chan struct{})} }
+
 func (e *ending) reach(outcome schema.JSON) {
 	e.outcome = outcome
 	close(e.done)
@@ -35,13 +37,16 @@ func (e *ending) reach(outcome schema.JSON) {
 
 // refer needs mu.
 func (s *Session) refer(runID string) (Run, error) {
+	if s.disowned {
+		return Run{}, s.errDisowned()
+	}
 	if r := s.run(runID); r != nil {
 		return Run{runID, r.ending, s}, nil
 	}
 	if s.outcomes[runID] == nil {
 		return Run{}, schema.NotFound.Errorf("session %s has no run %.100s", s.id, cmp.Or(runID, "yet"))
 	}
-	ended := &ending{done: make(chan struct{})}
+	ended := newEnding()
 	ended.reach(s.outcomes[runID])
 	return Run{runID, ended, s}, nil
 }
@@ -63,12 +68,23 @@ func (r Run) Wait(ctx context.Context) (schema.Outcome, error) {
 	case <-ctx.Done():
 		return schema.Outcome{}, context.Cause(ctx)
 	}
-	if r.outcome == nil {
-		return schema.Outcome{}, schema.Busy.Errorf("primed is shutting down; the next daemon carries on with run %s", r.ID)
+	if err := r.left(); err != nil {
+		return schema.Outcome{}, err
 	}
 	outcome := schema.Outcome{RunID: r.ID}
 	err := schema.Unmarshal(r.outcome, &outcome)
 	return outcome, err
+}
+
+// left waits until this process is done with the run, and returns an error if that left it to another.
+func (r Run) left() error {
+	switch <-r.done; {
+	case r.outcome != nil:
+		return nil
+	case r.session.m.Draining():
+		return schema.Busy.Errorf("%w; the next daemon carries on with run %s", ErrShuttingDown, r.ID)
+	}
+	return r.session.errDisowned()
 }
 
 func newID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:16]) }
@@ -81,12 +97,14 @@ func (s *Session) Prompt(p schema.Prompt, whenBusy string, from Sink) (ref Run, 
 		}
 		s.mu.Lock()
 		repeated, idle := s.requests[p.RequestID], len(s.queue) == 0
+		// A node that is on its way out still stores what the next will run.
+		inherited := s.lease != nil && s.runtime != nil && s.m.Draining()
 		ref, err = s.refer(repeated)
 		s.mu.Unlock()
 		if err == nil {
 			return nil
 		}
-		if err := s.equip(); err != nil {
+		if err := s.equip(); err != nil && !inherited {
 			return err
 		}
 		var model agent.Model
@@ -99,7 +117,7 @@ func (s *Session) Prompt(p schema.Prompt, whenBusy string, from Sink) (ref Run, 
 			return err
 		}
 		var command func(context.Context) error
-		if text := p.CommandLine(); !idle && whenBusy == schema.WhenBusySteer && strings.HasPrefix(text, "/") {
+		if text := p.CommandLine(); !idle && !inherited && whenBusy == schema.WhenBusySteer && strings.HasPrefix(text, "/") {
 			command = s.runtime.Hooks().Command(text)
 		}
 		s.mu.Lock()
@@ -147,6 +165,10 @@ func (s *Session) enqueue(p schema.Prompt, whenBusy string, model agent.Model, f
 		p.Terms = s.options.Terms.With(p.Terms)
 	}
 	p.Durable = s.m.Durable && !s.ephemeral()
+	if err := s.bookSeat(!p.FromExtension && len(s.queue) == 0); err != nil {
+		return Run{}, err
+	}
+	defer s.leaveSeat()
 	if err := s.commit(schema.OwnEntry(schema.EntryPrompt, runID, p)); err != nil {
 		return Run{}, err
 	}
@@ -179,7 +201,7 @@ func (s *Session) Find(runID string) (ref Run, err error) {
 }
 
 // Abort ends one run, or with no id all of the session's work. The function that it returns waits until that has stopped.
-func (s *Session) Abort(runID string) (wait func(), err error) {
+func (s *Session) Abort(runID string) (wait func() error, err error) {
 	err = s.alive(func() (err error) {
 		if s.awake == nil {
 			if err := s.openToEnd(); err != nil {
@@ -191,12 +213,15 @@ func (s *Session) Abort(runID string) (wait func(), err error) {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if s.disowned {
+			return s.errDisowned()
+		}
 		if runID == "" {
 			wait = s.abort()
 			return nil
 		}
 		ref, err := s.refer(runID)
-		wait = func() { <-ref.done }
+		wait = ref.left
 		if r := s.run(runID); r != nil && r == s.queue[0] && s.running != nil {
 			r.aborted = true
 			s.running.cancel(context.Canceled)
@@ -209,11 +234,12 @@ func (s *Session) Abort(runID string) (wait func(), err error) {
 }
 
 // abort and all below it but execute need mu.
-func (s *Session) abort() (wait func()) {
+func (s *Session) abort() (wait func() error) {
+	var runs []Run
 	var ends []chan struct{}
 	for _, r := range s.queue {
 		r.aborted = true
-		ends = append(ends, r.done)
+		runs = append(runs, Run{r.id, r.ending, s})
 	}
 	for j := range s.jobs {
 		if !j.ofTask {
@@ -222,10 +248,14 @@ func (s *Session) abort() (wait func()) {
 		}
 	}
 	s.advance()
-	return func() {
+	return func() (err error) {
 		for _, end := range ends {
 			<-end
 		}
+		for _, r := range runs {
+			err = cmp.Or(r.left(), err)
+		}
+		return err
 	}
 }
 
@@ -238,12 +268,19 @@ func (s *Session) advance() {
 		s.end(s.queue[0], context.Canceled)
 	}
 	if len(s.queue) > 0 && s.runtime != nil && !s.unloading && s.m.pause.Err() == nil {
+		_ = s.bookSeat(false)
 		s.running = s.startJob()
-		go s.execute(s.running, s.queue[0], s.runtime)
+		go s.execute(s.running, s.seat, s.queue[0], s.runtime)
 	}
 }
 
-func (s *Session) execute(j *job, r *run, runtime Runtime) {
+func (s *Session) execute(j *job, turn seat, r *run, runtime Runtime) {
+	if err := turn.await(j.ctx, s.m.pause); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.conclude(j.ctx, r, err)
+		return
+	}
 	t := &transcript{callLog: callLog{s, r.id, j.ctx, runtime.Hooks()}, run: r, runtime: runtime}
 	err := t.start()
 	release, refused := t.oversee()
@@ -262,8 +299,13 @@ func (s *Session) execute(j *job, r *run, runtime Runtime) {
 		s.mu.Unlock() // it was objected to, or steered at the last moment
 	}
 	defer s.mu.Unlock()
+	s.conclude(t.ctx, r, err)
+}
+
+// conclude ends the job of the run in progress, and the run too unless it is only paused.
+func (s *Session) conclude(ctx context.Context, r *run, err error) {
 	s.partial, s.working, r.driver = nil, false, nil
-	stop, stopped := errors.AsType[*schema.Stop](context.Cause(t.ctx))
+	stop, stopped := errors.AsType[*schema.Stop](context.Cause(ctx))
 	switch {
 	case r.aborted && err != nil:
 		s.end(r, context.Canceled)
@@ -272,7 +314,9 @@ func (s *Session) execute(j *job, r *run, runtime Runtime) {
 	case !errors.Is(err, agent.ErrPaused):
 		s.end(r, err)
 	}
+	j := s.running
 	s.running = nil
+	s.leaveSeat()
 	s.endJob(j)
 	s.advance()
 }

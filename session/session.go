@@ -7,6 +7,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,8 @@ type Session struct {
 	// life is held to wake, reconfigure or unload the session, and to give it
 	// work. Jobs never take it, so its holder can wait for them.
 	life sync.Mutex
+	// loaded says that it is awake, and busy that it has a job, to those who cannot wait for mu.
+	loaded, busy atomic.Bool
 
 	mu sync.Mutex
 	// awake is nil while the session sleeps. It changes only under both life and mu.
@@ -57,6 +60,8 @@ type Session struct {
 	abandoned bool
 	// bond is set while the session is a child whose call runs. It changes only under both life and mu.
 	bond *bond
+	// lease is nil unless the store is shared.
+	lease *lease
 }
 
 // awake is what a session holds only while it is awake. [Session.mu] guards it.
@@ -69,6 +74,7 @@ type awake struct {
 	jobs    map[*job]struct{}
 	// running is the job of the queue's first run.
 	running *job
+	seat    seat
 	// working says that the model is, for that run.
 	working bool
 	stirred chan struct{}
@@ -76,6 +82,8 @@ type awake struct {
 	unapproved []string
 	// unloading stops runs from starting.
 	unloading bool
+	// disowned says that the lease was lost, so that what is here may differ from the journal.
+	disowned bool
 	// compacting is held by the one compaction in progress.
 	compacting chan struct{}
 	partial    partialReply
@@ -105,10 +113,14 @@ func (s *Session) ifAwake(f func()) {
 	}
 }
 
-// alive runs f while holding life. Every holder's wait is bounded.
+// alive runs f while holding life. Every holder's wait is bounded, but for that on an outage of the store.
 func (s *Session) alive(f func() error) error {
 	s.life.Lock()
 	defer s.life.Unlock()
+	disowned := false
+	if s.ifAwake(func() { disowned = s.disowned }); disowned {
+		_ = s.unload(false) // the journal is no longer ours to close
+	}
 	return f()
 }
 
@@ -117,11 +129,13 @@ func (s *Session) startJob() *job {
 	j := &job{done: make(chan struct{})}
 	j.ctx, j.cancel = context.WithCancelCause(context.Background())
 	s.jobs[j] = struct{}{}
+	s.busy.Store(true)
 	return j
 }
 
 func (s *Session) endJob(j *job) {
 	delete(s.jobs, j)
+	s.busy.Store(len(s.jobs) > 0)
 	j.cancel(nil)
 	close(j.done)
 	s.usedAt = time.Now()
@@ -149,10 +163,12 @@ func (s *Session) keep(entries ...*schema.Entry) error {
 }
 
 func (s *Session) owe(entries ...*schema.Entry) {
-	if len(s.log.Owed()) == 0 {
-		s.repayLater()
+	if !s.disowned {
+		if len(s.log.Owed()) == 0 {
+			s.repayLater()
+		}
+		s.log.Keep(entries...)
 	}
-	s.log.Keep(entries...)
 	_ = s.announce(entries, nil)
 }
 
@@ -168,6 +184,9 @@ func (s *Session) repayLater() {
 }
 
 func (s *Session) announce(entries []*schema.Entry, err error) error {
+	if errors.Is(err, journal.ErrElsewhere) {
+		s.disown()
+	}
 	if err != nil {
 		return err
 	}
@@ -177,7 +196,10 @@ func (s *Session) announce(entries []*schema.Entry, err error) error {
 		if err := s.apply(e); err != nil {
 			panic(err) // the entry was encoded from the type that it is decoded into
 		}
-		if s.bond != nil {
+		if s.m.Meter != nil && !s.disowned {
+			s.m.Meter.Stored(e, billOf(e).SessionID != "")
+		}
+		if s.bond != nil && !s.disowned {
 			s.bond.link.s.bill(s.id, e)
 		}
 	}
@@ -193,7 +215,7 @@ func (s *Session) info() schema.SessionInfo {
 	}
 	info.AwaitingApproval = append([]string(nil), s.unapproved...)
 	for i, r := range s.queue {
-		if i == 0 && s.running != nil {
+		if i == 0 && s.running != nil && !s.seat.waiting() {
 			info.RunID = r.id
 		} else {
 			info.Queued = append(info.Queued, r.id)
@@ -206,7 +228,3 @@ func (s *Session) info() schema.SessionInfo {
 }
 
 func (s *Session) ephemeral() bool { return s.m.memory.Has(s.id) }
-
-func errShuttingDown() error {
-	return schema.Busy.Errorf("primed is shutting down; send the request again once it is back")
-}

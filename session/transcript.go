@@ -29,6 +29,9 @@ type transcript struct {
 	extra []*schema.Message
 	// streaming says that the reply in progress has had a delta.
 	streaming bool
+	// askedAt is when the last request was ready, and firstDelta how long after it the reply began.
+	askedAt    time.Time
+	firstDelta time.Duration
 	// asWritten is the last reply before the journal masked it.
 	asWritten schema.Content
 
@@ -118,7 +121,9 @@ func (t *transcript) Request(ctx context.Context, kit *agent.Kit, overflowed boo
 	if !overflowed {
 		t.hooks.MessageStart(ctx, t.emptyReply(stopPending))
 	}
-	return request, context.Cause(ctx)
+	err := t.s.confirm(ctx)
+	t.askedAt, t.firstDelta = time.Now(), 0
+	return request, cmp.Or(context.Cause(ctx), err)
 }
 
 // followSwitch takes up the model that an extension has chosen during the work.
@@ -254,6 +259,9 @@ func (t *transcript) makeRoom(ctx context.Context, request schema.Request, overf
 }
 
 func (t *transcript) AddReply(m *schema.Message) error {
+	if meter := t.s.m.Meter; meter != nil {
+		meter.Replied(m, t.firstDelta, time.Since(t.askedAt))
+	}
 	m = t.hooks.MessageEnd(t.ctx, m)
 	e := schema.MessageEntry(t.runID, m)
 	return t.s.locked(func() error {
@@ -278,7 +286,7 @@ func (t *transcript) Delta(d schema.Delta) {
 	t.s.mu.Unlock()
 	var reply *schema.Message
 	if !t.streaming {
-		reply = t.emptyReply(stopPending)
+		reply, t.firstDelta = t.emptyReply(stopPending), time.Since(t.askedAt)
 	}
 	t.hooks.Delta(t.ctx, d, reply)
 	t.streaming = true
@@ -299,7 +307,7 @@ func (t *transcript) Retry(retry schema.Retry) {
 	} else {
 		t.s.spend(t.runID, failedAttempt, t.relieved, retry.Usage)
 	}
-	if err := t.permit(); err != nil { // the failed attempt has used up the budget
+	if err := cmp.Or(t.permit(), t.s.confirm(t.ctx)); err != nil { // the failed attempt may have used up the budget
 		t.stop(err)
 	}
 	t.s.mu.Lock()

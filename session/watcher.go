@@ -2,10 +2,13 @@ package session
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"primed/internal/journal"
 	"primed/schema"
 )
 
@@ -116,7 +119,7 @@ func (w *Watcher) thin(p *parcel) *parcel {
 		return p
 	case p.name == schema.EventToolUpdate && behind:
 		return nil
-	case p.name == schema.EventSessionClosed || p.name == schema.EventToolUpdate:
+	case p.name == schema.EventSessionClosed || p.name == EventMoved || p.name == schema.EventToolUpdate:
 		return p
 	case w.bytes > fullBytes || w.bytes > stalledBytes && time.Since(w.sentAt) > stalledAfter:
 		return nil
@@ -188,9 +191,14 @@ func (w *Watcher) catchUp(after, through int64) error {
 		if schema.KindOf(err) == schema.NotFound { // it was deleted, which is queued too
 			return nil
 		}
+		if errors.Is(err, journal.ErrOutage) && s.m.pause.Err() == nil { // the store has waited a while
+			w.unshift(&parcel{after: after, through: through})
+			return nil
+		}
 		if err != nil || e.Seq > through {
 			return err
 		}
+		after = e.Seq
 		if name := e.EventType(); name != "" {
 			if err := w.sink.Notify(name, e.Event(s.id, w.sink.Traits().Colour).Params); err != nil {
 				return err
@@ -201,6 +209,13 @@ func (w *Watcher) catchUp(after, through int64) error {
 		}
 	}
 	return nil
+}
+
+// unshift puts a parcel ahead of all that wait.
+func (w *Watcher) unshift(p *parcel) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queue, w.bytes = slices.Insert(w.queue, 0, p), w.bytes+p.size()
 }
 
 // Flush waits until the sink has every event so far. It fails if one could not be delivered.

@@ -111,8 +111,15 @@ func newStatus() *cobra.Command {
 				if s.Draining {
 					state = "draining"
 				}
-				_, err = fmt.Fprintf(printable{os.Stdout}, "state     %s since %s\nprocess   %d, version %s\nsocket    %s\nfolder    %s\nclients   %d\nsessions  %d running, %d idle\n",
-					state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients, s.Sessions.Running, s.Sessions.Idle)
+				counts := fmt.Sprintf("%d running, %d idle", s.Sessions.Running, s.Sessions.Idle)
+				if s.Sessions.Queued > 0 {
+					counts += fmt.Sprintf(", %d waiting to run", s.Sessions.Queued)
+				}
+				if s.Address != "" {
+					s.Socket += "\naddress   " + s.Address
+				}
+				_, err = fmt.Fprintf(printable{os.Stdout}, "state     %s since %s\nprocess   %d, version %s\nsocket    %s\nfolder    %s\nclients   %d\nsessions  %s\n",
+					state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients, counts)
 				return err
 			})
 		},

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"primed/internal/config"
 	"primed/internal/host"
 	"primed/internal/journal"
 	"primed/modes/progress"
@@ -24,7 +23,6 @@ const farewell = 3 * time.Second
 // A process is the method table and all that stands behind it.
 type process struct {
 	log      zerolog.Logger
-	store    *journal.Files
 	host     *host.Host
 	sessions *session.Manager
 	server   *rpc.Server
@@ -40,26 +38,33 @@ type role struct {
 	watch bool
 	// traceless keeps builds out of the agent folder.
 	traceless bool
-	// socket makes the process a daemon.
-	socket string
-	idle   time.Duration
+	// store is nil for the agent folder's files.
+	store journal.Store
+	// socket makes the process a daemon, to which the rest applies.
+	socket, address string
+	idle            time.Duration
+	capacity        session.Capacity
+	meter           session.Meter
+	cluster         *rpc.Cluster
 }
 
 func newProcess(at place, r role) *process {
-	owner := ""
-	if r.socket != "" {
-		owner = config.PathKey(r.socket)
+	if r.store == nil {
+		r.store = journal.NewFiles(at.agentDir.State(), "")
 	}
-	p := &process{log: r.log, store: journal.NewFiles(at.agentDir.State(), owner), host: host.New(at.agentDir, at.env, r.log, r.watch)}
+	p := &process{log: r.log, host: host.New(at.agentDir, at.env, r.log, r.watch)}
 	if !r.traceless && !at.stateless {
 		p.host.StoreBuilds()
 	}
-	p.sessions = session.NewManager(session.Config{Store: p.store, Host: p.host, Log: r.log, Secrets: at.secrets, Durable: owner != "", Idle: r.idle, Floor: r.defaults.Confinement})
+	p.sessions = session.NewManager(session.Config{
+		Store: r.store, Host: p.host, Log: r.log, Secrets: at.secrets, Floor: r.defaults.Confinement,
+		Durable: r.socket != "", Idle: r.idle, Capacity: r.capacity, Meter: r.meter,
+	})
 	stopping, stop := context.WithCancel(context.Background())
 	p.stopping = stopping
 	p.server = rpc.NewServer(rpc.Config{
 		Sessions: p.sessions, Log: r.log, Defaults: r.defaults, Env: at.env,
-		Version: version(), AgentDir: string(at.agentDir), Socket: r.socket, Shutdown: stop,
+		Version: version(), AgentDir: string(at.agentDir), Socket: r.socket, Address: r.address, Cluster: r.cluster, Shutdown: stop,
 	})
 	return p
 }

@@ -19,9 +19,9 @@ const rootExamples = `  primed -p "Why does the build fail?"
 
 func execute(args []string) error {
 	var added extensionFlags
-	root, daemon, tools := newRoot(&added), newServe(&added), newTools(&added)
+	root, serve, tools := newRoot(&added), newServe(&added), newTools(&added)
 	if !choosesMode(args) {
-		root.AddCommand(daemon, newCall(), newStatus(), newStop(), newAttach(), newSessions(), newModels(), tools, newExport(), newTrust(), newExt(), newDoctor())
+		root.AddCommand(serve, newCall(), newStatus(), newStop(), newAttach(), newSessions(), newModels(), tools, newExport(), newTrust(), newExt(), newDoctor())
 		refuseStrayWords(root, args)
 	}
 	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)
@@ -33,7 +33,7 @@ func execute(args []string) error {
 		if err := refuseMisreadFlags(cmd.Flags(), args); err != nil {
 			return err
 		}
-		if cmd == root || cmd == daemon || cmd == tools {
+		if cmd == root || cmd == serve || cmd == tools {
 			rest = added.take(cmd.Flags(), args)
 		}
 	}
@@ -42,7 +42,7 @@ func execute(args []string) error {
 			added.warnOfTypos(cmd.Flags())
 		}
 	}
-	daemon.PreRun = func(cmd *cobra.Command, _ []string) { added.warnOfTypos(cmd.Flags()) }
+	serve.PreRun = func(cmd *cobra.Command, _ []string) { added.warnOfTypos(cmd.Flags()) }
 	root.SetArgs(append([]string{}, rest...)) // nil would mean the process's own
 	if err := root.Execute(); err != nil {
 		return withHint(added.explain(err, cmd.Flags()), cmd.Flags(), args)

@@ -56,7 +56,7 @@ func (r *runtime) thinking() string {
 func (r request) place(any) (members, error) {
 	status, err := r.link.Status()
 	place := members{"id": status.SessionID, "cwd": r.cwd, "name": status.Name, "createdAt": status.CreatedAt}
-	if !status.Ephemeral {
+	if !status.Ephemeral && !status.Shared {
 		place["file"] = journal.NewFiles(r.host.agentDir.State(), "").Path(status.SessionID)
 	}
 	return place, err

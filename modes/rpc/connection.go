@@ -22,6 +22,12 @@ type connection struct {
 	conn   *wire.Conn
 	order  order
 	traits atomic.Pointer[session.Traits]
+	// input ends once the client will send nothing more.
+	input    context.Context
+	endInput context.CancelFunc
+	// In a cluster a client has a forwarder, which reaches sessions by links.
+	forwarder *forwarder
+	isLink    bool
 
 	mu       sync.Mutex
 	defaults schema.Defaults
@@ -36,24 +42,35 @@ type connection struct {
 // A request is one call of a method.
 type request struct {
 	*connection
+	method  string
+	params  schema.JSON
 	arrived time.Time
-	// sessions are the ids that it is about.
+	// sessions are the ids that it is about. One that it may make comes first.
 	sessions []string
 	// tookEffect lets the connection's next request go ahead. The method's return does so too.
 	tookEffect func()
 }
 
+// subject returns the session that the request works on, or "".
+func (r *request) subject() string { return cmp.Or(r.sessions...) }
+
 func (c *connection) handle(in *wire.Request) {
 	m, ok := c.server.methods[in.Method]
+	if c.isLink {
+		m, ok = c.server.linkMethods[in.Method]
+	}
 	if !ok {
 		in.Reply(nil, wire.MethodNotFound(in.Method, slices.Sorted(maps.Keys(c.server.methods))...))
 		return
 	}
-	r := &request{connection: c, arrived: time.Now()}
+	r := &request{connection: c, method: in.Method, params: in.Params, arrived: time.Now()}
 	run, err := m.read(r, in.Params)
 	if err != nil {
 		in.Reply(nil, c.server.Sessions.Secrets.Error(fmt.Errorf("%s: %w", in.Method, err)))
 		return
+	}
+	if id := r.subject(); c.forwarder != nil && id != "" {
+		run = func() (any, error) { return c.forwarder.forward(r, id, in.Params) }
 	}
 	awaitTurn, tookEffect := c.order.enter(r.sessions)
 	r.tookEffect = tookEffect
@@ -63,6 +80,9 @@ func (c *connection) handle(in *wire.Request) {
 		tookEffect()
 		for _, id := range r.sessions {
 			err = cmp.Or(err, c.flush(id))
+		}
+		if c.isLink {
+			err = r.redirect(err)
 		}
 		in.Reply(result, c.server.Sessions.Secrets.Error(err))
 	}()
@@ -86,13 +106,17 @@ func (c *connection) Notify(name string, params schema.JSON) error {
 
 // Call implements [session.Sink].
 func (c *connection) Call(ctx context.Context, method string, params, result any) error {
-	return c.conn.Call(ctx, method, params, result)
+	err := c.conn.Call(ctx, method, params, result)
+	if c.isLink && isMisplaced(err) {
+		return wire.ErrClosed
+	}
+	return err
 }
 
 // Traits implements [session.Sink].
 func (c *connection) Traits() session.Traits {
 	traits := *cmp.Or(c.traits.Load(), &session.Traits{})
-	traits.Gone = c.conn.Input().Err() != nil
+	traits.Gone = c.input.Err() != nil
 	return traits
 }
 
@@ -103,6 +127,9 @@ func (c *connection) watcher(id string) *session.Watcher {
 }
 
 func (c *connection) attached() []string {
+	if c.forwarder != nil {
+		return c.forwarder.attached()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Sorted(maps.Keys(c.watchers))
@@ -147,6 +174,9 @@ func (c *connection) remember(run session.Run) {
 }
 
 func (c *connection) finish() {
+	if c.forwarder != nil {
+		c.forwarder.finish()
+	}
 	c.mu.Lock()
 	runs := slices.Clone(c.runs)
 	c.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"primed/internal/config"
@@ -69,6 +70,10 @@ func (r *request) fork(p schema.ForkParams) (work[schema.SessionInfo], error) {
 	if p.At != nil && at < 0 {
 		return nil, schema.Invalid.Errorf(`"at" must be a seq, 0 or more`)
 	}
+	if err := r.about("id", id); err != nil {
+		return nil, err
+	}
+	slices.Reverse(r.sessions)
 	return func() (schema.SessionInfo, error) {
 		source, err := r.server.Sessions.Info(p.SessionID)
 		if err != nil {
@@ -80,7 +85,7 @@ func (r *request) fork(p schema.ForkParams) (work[schema.SessionInfo], error) {
 		create := schema.CreateParams{Fork: p.SessionID}
 		create.Name, create.Ephemeral, create.Env = p.Name, &source.Ephemeral, r.server.Sessions.Env(p.SessionID)
 		return r.open(id, create, at)
-	}, r.about("id", id)
+	}, nil
 }
 
 func (r *request) open(id string, p schema.CreateParams, forkAt int64) (info schema.SessionInfo, err error) {

@@ -28,31 +28,43 @@ func (r *request) initialize(p schema.InitializeParams) (schema.InitializeResult
 	if p.CloseOnLeave {
 		r.beginTenancy()
 	}
-	if p.Defaults == nil {
-		return result, nil
+	if p.Defaults != nil {
+		if err := r.setDefaults(*p.Defaults); err != nil {
+			return result, err
+		}
 	}
+	if r.forwarder != nil {
+		r.forwarder.greet(r.params)
+	}
+	return result, nil
+}
+
+func (r *request) setDefaults(d schema.Defaults) error {
 	base := r.currentDefaults()
-	given, err := r.resolve(*p.Defaults, base)
+	given, err := r.resolve(d, base)
 	if err != nil {
-		return result, err
+		return err
 	}
 	given.SessionOptions = base.With(given.SessionOptions)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.defaults = given
-	return result, nil
+	return nil
 }
 
 func (r *request) status(schema.None) (schema.DaemonStatus, error) {
 	s := r.server
 	status := schema.DaemonStatus{
-		PID: os.Getpid(), Version: s.Version, AgentDir: s.AgentDir, Socket: s.Socket,
+		PID: os.Getpid(), Version: s.Version, AgentDir: s.AgentDir, Socket: s.Socket, Address: s.Address, Sessions: s.Sessions.Count(),
 		StartedAt: s.startedAt.UTC().Format(time.RFC3339), Draining: s.Sessions.Draining(),
 	}
-	status.Sessions.Running, status.Sessions.Idle = s.Sessions.Count()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	status.Clients = len(s.connections)
+	for c := range s.connections {
+		if !c.isLink {
+			status.Clients++
+		}
+	}
 	return status, nil
 }
 

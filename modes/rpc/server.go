@@ -28,7 +28,9 @@ type Config struct {
 	Defaults schema.Defaults
 	Env      config.Env
 	// What daemon.status tells.
-	Version, AgentDir, Socket string
+	Version, AgentDir, Socket, Address string
+	// Cluster is nil unless the store is shared.
+	Cluster *Cluster
 	// Shutdown asks the process to drain and exit. It does not wait.
 	Shutdown func()
 }
@@ -36,26 +38,47 @@ type Config struct {
 // A Server answers any number of connections.
 type Server struct {
 	Config
-	methods   map[string]method
-	startedAt time.Time
+	methods, linkMethods map[string]method
+	startedAt            time.Time
+	// closing ends a little after [Server.Close] has begun.
+	closing context.Context
+	close   context.CancelCauseFunc
 
 	mu          sync.Mutex
 	connections map[*connection]struct{}
+	closed      bool
 	serving     sync.WaitGroup
 }
 
 // NewServer returns a server that has no connection yet.
 func NewServer(c Config) *Server {
-	return &Server{Config: c, methods: methods(), startedAt: time.Now(), connections: map[*connection]struct{}{}}
+	s := &Server{Config: c, methods: methods(), startedAt: time.Now(), connections: map[*connection]struct{}{}}
+	if s.closing, s.close = context.WithCancelCause(context.Background()); c.Cluster != nil {
+		s.linkMethods = linkMethods()
+	}
+	return s
 }
 
-// Serve begins to answer a connection. At the end of its input, it finishes the
+// Serve begins to answer a client's connection. At the end of its input, it finishes the
 // requests and runs that came by it, and closes it.
 func (s *Server) Serve(transport io.ReadWriteCloser) *wire.Conn {
-	c := &connection{server: s, defaults: s.Defaults, watchers: map[string]*session.Watcher{}}
+	return s.serve(transport, false).conn
+}
+
+// serve returns nil for a link that comes after the server has closed.
+func (s *Server) serve(transport io.ReadWriteCloser, isLink bool) *connection {
+	c := &connection{server: s, isLink: isLink, defaults: s.Defaults, watchers: map[string]*session.Watcher{}}
 	c.conn = wire.NewConn(transport, wire.Options{Handle: c.handle, Finish: c.finish})
+	c.input, c.endInput = context.WithCancel(c.conn.Input())
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.closed && isLink {
+		transport.Close()
+		return nil
+	}
+	if s.Cluster != nil && !isLink {
+		c.forwarder = newForwarder(c)
+	}
 	s.connections[c] = struct{}{}
 	c.conn.Start()
 	s.serving.Go(func() {
@@ -66,12 +89,17 @@ func (s *Server) Serve(transport io.ReadWriteCloser) *wire.Conn {
 		defer s.mu.Unlock()
 		delete(s.connections, c)
 	})
-	return c.conn
+	return c
 }
 
 // Close closes each connection once it has been sent what it is owed, or when ctx ends. No call of Serve may follow.
 func (s *Server) Close(ctx context.Context) {
+	const relayTime = 250 * time.Millisecond // for answers that are on their way through a link
+	time.AfterFunc(relayTime, func() {
+		s.close(schema.Busy.Errorf("this node is shutting down; the request may go on at another, so ask that"))
+	})
 	s.mu.Lock()
+	s.closed = true
 	connections := slices.Collect(maps.Keys(s.connections))
 	s.mu.Unlock()
 	for _, c := range connections {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"primed/client"
 	"primed/schema"
 	"primed/session"
 	"primed/tools"
@@ -74,8 +75,7 @@ func (r *request) abort(s *session.Session, p schema.AbortParams) (schema.None, 
 		defer r.abortForeground(s)()
 	}
 	r.tookEffect()
-	wait()
-	return schema.None{}, nil
+	return schema.None{}, wait()
 }
 
 func (r *request) attach(s *session.Session, p schema.AttachParams) (schema.Attachment, error) {
@@ -147,7 +147,9 @@ func (r *request) list(p schema.ListParams) (schema.SessionList, error) {
 	if defaults := r.currentDefaults(); p.Cwd != "" {
 		p.Cwd = r.envOf(defaults).Abs(defaults.Cwd, p.Cwd)
 	}
-	return r.server.Sessions.List(p.Cwd, p.Cursor, limit, p.Subagents)
+	page := survey{r.server, map[string]*client.Client{}}
+	defer page.close()
+	return r.server.Sessions.List(p.Cwd, p.Cursor, limit, p.Subagents, page.describe)
 }
 
 func (r *request) history(p schema.HistoryParams) (schema.History, error) {

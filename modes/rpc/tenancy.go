@@ -17,6 +17,12 @@ func (c *connection) beginTenancy() {
 	}
 }
 
+func (c *connection) isTenant() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.rented != nil
+}
+
 func (c *connection) rent(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -38,11 +44,8 @@ func (c *connection) lendEnv(s *session.Session, id string) {
 func (c *connection) await(run session.Run) (schema.Outcome, error) {
 	ctx, leave := context.WithCancelCause(c.conn.Context())
 	defer leave(nil)
-	defer context.AfterFunc(c.conn.Input(), func() {
-		c.mu.Lock()
-		tenant := c.rented != nil
-		c.mu.Unlock()
-		if tenant && c.server.Sessions.Durable && run.AwaitUnapproved(ctx) {
+	defer context.AfterFunc(c.input, func() {
+		if c.isTenant() && c.server.Sessions.Durable && run.AwaitUnapproved(ctx) {
 			leave(schema.Busy.Errorf("run %s waits for an approval; the daemon keeps it, so give that with primed attach", run.ID))
 		}
 	})()

@@ -36,43 +36,59 @@ func (r *request) callTool(s *session.Session, p schema.CallParams) (schema.Tool
 	})
 }
 
-// eachSession returns work that visits the session named, or else all that the client is attached to.
-func eachSession[R any](r *request, id string, visit func(*session.Session, *R) error) (work[R], error) {
+// eachSession returns work that merges what the session named has, or else all that the client is attached to.
+func eachSession[R any](r *request, id string, fetch func(*session.Session) (R, error), merge func(all *R, one R)) (work[R], error) {
 	if id != "" {
 		if err := r.about("sessionId", id); err != nil {
 			return nil, err
 		}
 	}
-	return func() (result R, err error) {
+	visit := func(id string) (one R, err error) {
+		if r.forwarder == nil {
+			s := r.server.Sessions.Use(id)
+			defer s.Release()
+			return fetch(s)
+		}
+		answer, err := r.forwarder.forward(r, id, schema.MustMarshal(schema.SessionRef{SessionID: id}))
+		if err == nil {
+			err = schema.Unmarshal(answer, &one)
+		}
+		return one, err
+	}
+	return func() (all R, err error) {
 		if id == "" {
 			r.sessions = r.attached()
 		}
 		for _, id := range r.sessions {
-			s := r.server.Sessions.Use(id)
-			err = cmp.Or(err, visit(s, &result))
-			s.Release()
+			one, failure := visit(id)
+			merge(&all, one)
+			err = cmp.Or(err, failure)
 		}
-		return result, err
+		return all, err
 	}, nil
 }
 
 func (r *request) listExtensions(p schema.ExtensionParams) (work[schema.ExtensionList], error) {
-	return eachSession(r, p.SessionID, func(s *session.Session, all *schema.ExtensionList) error {
-		list, err := s.Extensions()
-		for _, found := range list {
+	fetch := func(s *session.Session) (list schema.ExtensionList, err error) {
+		list.Extensions, err = s.Extensions()
+		return list, err
+	}
+	return eachSession(r, p.SessionID, fetch, func(all *schema.ExtensionList, one schema.ExtensionList) {
+		for _, found := range one.Extensions {
 			if !slices.ContainsFunc(all.Extensions, func(listed schema.ExtensionInfo) bool { return listed.Path == found.Path }) {
 				all.Extensions = append(all.Extensions, found)
 			}
 		}
-		return err
 	})
 }
 
 func (r *request) listCommands(p schema.ExtensionParams) (work[schema.CommandList], error) {
-	return eachSession(r, p.SessionID, func(s *session.Session, all *schema.CommandList) error {
-		list, err := s.Commands()
-		all.Commands = append(all.Commands, slices.DeleteFunc(list, func(c schema.Command) bool { return slices.Contains(all.Commands, c) })...)
-		return err
+	fetch := func(s *session.Session) (list schema.CommandList, err error) {
+		list.Commands, err = s.Commands()
+		return list, err
+	}
+	return eachSession(r, p.SessionID, fetch, func(all *schema.CommandList, one schema.CommandList) {
+		all.Commands = append(all.Commands, slices.DeleteFunc(one.Commands, func(c schema.Command) bool { return slices.Contains(all.Commands, c) })...)
 	})
 }
 
@@ -83,18 +99,18 @@ func (r *request) listModels(p schema.ModelParams) (work[schema.ModelList], erro
 			return list, err
 		}, nil
 	}
-	return eachSession(r, p.SessionID, func(s *session.Session, list *schema.ModelList) (err error) {
+	return func() (list schema.ModelList, err error) {
+		s := r.server.Sessions.Use(p.SessionID)
+		defer s.Release()
 		r.lendEnv(s, p.SessionID)
 		list.Models, err = s.Models(p.Usable)
-		return err
-	})
+		return list, err
+	}, r.about("sessionId", p.SessionID)
 }
 
 func (r *request) reloadExtensions(p schema.ExtensionParams) (work[schema.ExtensionChanges], error) {
 	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	return eachSession(r, p.SessionID, func(s *session.Session, all *schema.ExtensionChanges) error {
-		changes, err := s.Reload()
-		all.Added, all.Changed, all.Removed = union(all.Added, changes.Added), union(all.Changed, changes.Changed), union(all.Removed, changes.Removed)
-		return err
+	return eachSession(r, p.SessionID, (*session.Session).Reload, func(all *schema.ExtensionChanges, one schema.ExtensionChanges) {
+		all.Added, all.Changed, all.Removed = union(all.Added, one.Added), union(all.Changed, one.Changed), union(all.Removed, one.Removed)
 	})
 }

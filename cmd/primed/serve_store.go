@@ -1,0 +1,54 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/pflag"
+
+	"primed/internal/journal/postgres"
+	"primed/modes/rpc"
+	"primed/schema"
+)
+
+// shortestLease leaves room for a few heartbeats.
+const shortestLease = 500 * time.Millisecond
+
+// clusterFlags make a daemon a node of those that share a database.
+type clusterFlags struct {
+	store string
+	lease time.Duration
+}
+
+func (f *clusterFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.store, "store", "", "keep sessions in the PostgreSQL database at this `URL`, with other daemons (or PRIMED_STORE)")
+	flags.DurationVar(&f.lease, "lease", 10*time.Second, "how long a silent node keeps its sessions")
+}
+
+// join returns nil if sessions are kept in files.
+func (f *clusterFlags) join(ctx context.Context, at place, address string, log zerolog.Logger) (*postgres.Store, error) {
+	url := cmp.Or(f.store, at.env["PRIMED_STORE"])
+	switch {
+	case url == "":
+		return nil, nil
+	case f.lease < shortestLease:
+		return nil, schema.Invalid.Errorf("--lease must be at least %v", shortestLease)
+	}
+	at.secrets.AddKey("PGPASSWORD", postgres.Password(url))
+	machine, _ := os.Hostname() // without it, a predecessor is only waited for
+	store, err := postgres.Open(ctx, postgres.Config{URL: url, Lease: f.lease, Address: address, Place: machine + ":" + at.socket(), Log: log})
+	return store, at.secrets.Error(err)
+}
+
+// reach returns the way to the other nodes. The network may be nil.
+func (f *clusterFlags) reach(store *postgres.Store, n *network) *rpc.Cluster {
+	const failOver = 5 * time.Second // beyond the lease
+	cluster := &rpc.Cluster{Directory: store, Patience: f.lease + failOver}
+	if n != nil {
+		cluster.Dial = n.dialNode
+	}
+	return cluster
+}

@@ -1,0 +1,208 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"primed/client"
+	"primed/internal/journal"
+	wire "primed/rpc"
+	"primed/schema"
+	"primed/session"
+)
+
+// redialEvery is how often a node that is out of reach is looked for again.
+const redialEvery = 100 * time.Millisecond
+
+// A route is one client's way to one session. It links to the session's node, and to the next when the session moves.
+type route struct {
+	f   *forwarder
+	id  string
+	ctx context.Context
+	end context.CancelFunc
+	// attached says that the client gets the session's events, and linked that there has been a link.
+	attached, linked atomic.Bool
+	// users and expiry need the forwarder's mu.
+	users  int
+	expiry *time.Timer
+	// streaming is the run whose deltas have yet to be followed by their message. Only the link's handlers use it.
+	streaming string
+
+	// turn is held to connect and to greet.
+	turn    sync.Mutex
+	greeted int
+
+	mu     sync.Mutex
+	client *client.Client
+	// node is the one that was dialled last, and next the one to try first.
+	node journal.Node
+	next *journal.Node
+	// reach ends, with the cause, when the session's node has been out of reach for too long.
+	reach  context.Context
+	giveUp context.CancelCauseFunc
+}
+
+func newRoute(f *forwarder, id string) *route {
+	r := &route{f: f, id: id}
+	r.ctx, r.end = context.WithCancel(f.ctx)
+	r.reach, r.giveUp = context.WithCancelCause(r.ctx)
+	return r
+}
+
+// aim points the route at the session's node, and fails if the store is out of reach. A new session is made beside the others named, such as its source.
+func (r *route) aim(others []string) error {
+	ids := append([]string{r.id}, slices.DeleteFunc(slices.Clone(others), func(id string) bool { return id == r.id })...)
+	node, fixed, err := r.f.server.choose(r.ctx, ids...)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil && (r.client == nil || fixed && node.ID != r.node.ID) {
+		if r.next = &node; r.client != nil {
+			r.client.Redial()
+		}
+	}
+	return cmp.Or(context.Cause(r.ctx), err)
+}
+
+// call sends a request, after the client's introductions, or with no method only those. sent may be nil.
+func (r *route) call(method string, params schema.JSON, sent func()) (result schema.JSON, err error) {
+	r.mu.Lock()
+	ctx := r.reach
+	r.mu.Unlock()
+	c, err := r.connect(ctx)
+	if err == nil && method != "" {
+		err = c.Call(wire.WhenSent(ctx, method, sent), method, params, &result)
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, client.ErrInterrupted):
+		return nil, schema.Busy.Errorf("%s: the node that had session %s was lost, and the request may or may not have taken effect", method, r.id)
+	}
+	return result, err
+}
+
+func (r *route) connect(ctx context.Context) (*client.Client, error) {
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	if !r.linked.Load() {
+		c, err := client.Connect(ctx, client.Options{
+			Dial: r.dial, OnEvent: r.relay, OnLost: r.dropDeltas, OnResume: r.resumed, Misplaced: isMisplaced, Patience: math.MaxInt64,
+		})
+		if err != nil {
+			return nil, err
+		}
+		c.OnQuestion(func(q client.Question) { r.f.ask(q.Context, q.Method, q.Params, q.Answer) })
+		context.AfterFunc(r.ctx, c.Close)
+		r.mu.Lock()
+		r.client = c
+		r.mu.Unlock()
+		r.linked.Store(true)
+	}
+	r.f.mu.Lock()
+	hellos := r.f.hellos[r.greeted:]
+	r.f.mu.Unlock()
+	for _, hello := range hellos {
+		if err := r.client.Call(ctx, "initialize", hello, nil); err != nil {
+			return nil, err
+		}
+		r.greeted++
+	}
+	return r.client, nil
+}
+
+// dial waits out an outage of the store, and the lease of a node that has died.
+func (r *route) dial(ctx context.Context) (io.ReadWriteCloser, error) {
+	patience := r.f.server.Cluster.Patience
+	for deadline := time.Now().Add(patience); ; {
+		attempt, cancel := context.WithTimeout(ctx, patience)
+		transport, err := r.dialOnce(attempt)
+		cancel()
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return transport, err
+		case errors.Is(err, journal.ErrOutage):
+			deadline = time.Now().Add(patience)
+		case time.Now().After(deadline):
+			r.fail(err)
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(redialEvery):
+		}
+	}
+}
+
+func (r *route) dialOnce(ctx context.Context) (io.ReadWriteCloser, error) {
+	r.mu.Lock()
+	node := r.next
+	r.next = nil
+	r.mu.Unlock()
+	if node == nil {
+		chosen, _, err := r.f.server.choose(ctx, r.id)
+		if node = &chosen; err != nil {
+			return nil, err
+		}
+	}
+	r.mu.Lock()
+	r.node = *node
+	r.mu.Unlock()
+	transport, err := r.f.server.dial(ctx, *node)
+	if err != nil {
+		return nil, schema.InUse.Errorf("session %s is on the node at %q, which is out of reach: %w", r.id, node.Address, err)
+	}
+	return transport, nil
+}
+
+// fail ends the requests that wait for a link. Later ones wait for the next try.
+func (r *route) fail(cause error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.giveUp(cause)
+	r.reach, r.giveUp = context.WithCancelCause(r.ctx)
+}
+
+// relay passes an event to the client. A slow one holds up the link, so that the session's node deals with it as with its own.
+func (r *route) relay(e schema.Event) {
+	switch e.Type {
+	case session.EventMoved:
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.client.Redial()
+		return
+	case schema.EventMessageDelta:
+		if r.streaming == "" {
+			r.streaming = gjson.GetBytes(e.Params, "runId").Str
+		}
+	case schema.EventMessage, schema.EventRetry, schema.EventRunEnd:
+		r.streaming = ""
+	case schema.EventSessionClosed:
+		r.attached.Store(false)
+		r.f.mu.Lock()
+		r.f.retire(r)
+		r.f.mu.Unlock()
+	}
+	_ = r.f.conn.Notify(e.Type, e.Params) // a failure ends the connection, and so the route
+}
+
+func (r *route) dropDeltas() {
+	if r.streaming != "" {
+		head := schema.EventHead{SessionID: r.id, RunID: r.streaming}
+		r.relay(schema.NewEvent(schema.EventRetry, head, schema.Retry{Attempt: 1, Cause: "the link to the session's node was lost"}))
+	}
+}
+
+func (r *route) resumed(_ schema.Attachment, err error) {
+	if err != nil {
+		r.relay(schema.NewEvent(schema.EventSessionClosed, schema.EventHead{SessionID: r.id}, schema.SessionClosed{Deleted: schema.KindOf(err) == schema.NotFound}))
+	}
+}

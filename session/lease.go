@@ -1,0 +1,111 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"primed/internal/agent"
+	"primed/internal/journal"
+	"primed/schema"
+)
+
+// EventMoved is a watcher's last event when its session leaves this node. Only a shared store has it.
+const EventMoved = "session_moved"
+
+// ErrShuttingDown is wrapped by the error of a request that a drain leaves to another daemon.
+var ErrShuttingDown = errors.New("primed is shutting down")
+
+func errShuttingDown() error {
+	return schema.Busy.Errorf("%w; send the request again once it is back", ErrShuttingDown)
+}
+
+// A lease keeps a session with this node for as long as anything here refers to it, also while it sleeps.
+type lease struct {
+	journal.Lease
+	unwatch func() bool
+}
+
+// takeLease, like all in this file that takes no lock itself, needs mu.
+func (s *Session) takeLease(log *journal.Log) {
+	given := log.Lease()
+	if s.dropLease(); given == nil {
+		return
+	}
+	l := &lease{Lease: given}
+	s.lease = l
+	l.unwatch = context.AfterFunc(l.Lost(), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.lease == l {
+			s.disown()
+		}
+	})
+}
+
+func (s *Session) dropLease() {
+	if s.lease != nil {
+		s.lease.unwatch()
+		s.lease.Release()
+		s.lease = nil
+	}
+}
+
+// handOver sends the session's clients to its next node, and frees it for that.
+func (s *Session) handOver() {
+	if s.lease == nil {
+		return
+	}
+	s.dropLease()
+	s.broadcast(s.moved())
+	s.dropClients()
+	s.stopAlarm()
+	s.rest()
+}
+
+func (s *Session) moved() *parcel { return s.parcel(EventMoved, "", schema.None{}) }
+
+// disown stops all work on a session that is no longer this node's. From here on nothing of it reaches a client or a journal.
+func (s *Session) disown() {
+	if s.handOver(); s.awake == nil || s.disowned {
+		return
+	}
+	s.m.Log.Warn().Str("session", s.id).Msg("the lease is lost, so another node carries on")
+	s.disowned, s.unloading = true, true
+	for _, r := range s.queue {
+		r.reach(nil)
+		r.ending = newEnding()
+	}
+	for j := range s.jobs {
+		j.cancel(agent.ErrPaused)
+	}
+	s.users++
+	go func() {
+		defer s.Release()
+		_ = s.alive(func() error { return nil }) // which unloads it
+	}()
+}
+
+func (s *Session) errDisowned() error {
+	return schema.InUse.Errorf("session %s: %w", s.id, journal.ErrElsewhere)
+}
+
+// confirm returns nil once it is sure that no other node is at work on the session. It goes before each action that stores nothing first.
+func (s *Session) confirm(ctx context.Context) error {
+	var held *lease
+	disowned := false
+	s.ifAwake(func() { held, disowned = s.lease, s.disowned })
+	if !disowned && (held == nil || held.Confirm(ctx) == nil) {
+		return nil
+	}
+	if !disowned && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return fmt.Errorf("%w: %w", agent.ErrPaused, s.errDisowned())
+}
+
+// Finishing reports whether a drain has yet to let go of a session.
+func (m *Manager) Finishing(id string) bool {
+	s := m.find(id)
+	return m.Ephemeral(id) || m.Draining() && s != nil && s.busy.Load()
+}
