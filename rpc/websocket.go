@@ -59,13 +59,13 @@ func (s *webSocket) Read(p []byte) (n int, err error) {
 		rest[at], rest = '\r', rest[at+1:]
 	}
 	switch {
-	case err == io.EOF && n < len(p): //nolint:errorlint // a wrapped EOF is the connection's end, not the message's
+	case err == io.EOF && n < len(p): // a wrapped EOF is the connection's end, not a message's
 		s.message, p[n] = nil, '\n'
 		return n + 1, nil
-	case err == nil || err == io.EOF: //nolint:errorlint // as above
+	case err == nil || err == io.EOF:
 		return n, nil
 	}
-	// Never an EOF, after which half a message would count as a last line.
+	// Never an EOF, which would make a last line of what has been read.
 	return 0, fmt.Errorf("%w: %s", ErrClosed, err.Error())
 }
 
