@@ -65,7 +65,7 @@ func TestReadingASleepingSessionDoesNotWakeIt(t *testing.T) {
 	equal(t, info.Get("seq").Int(), c.Await("run_end", 1).Get("seq").Int())
 	equal(t, c.Do("session.list", nil).Get("sessions.0").Raw, info.Raw)
 	equal(t, len(storedEvents(c, "s")), 4)
-	equal(t, c.Do("daemon.status", nil).Get("sessions").Raw, `{"running":0,"idle":0}`)
+	equal(t, c.Do("daemon.status", nil).Get("sessions").Raw, `{"running":0,"queued":0,"idle":0}`)
 	equal(t, []string{w.Read("life"), w.Read(w.Journal("s"))}, []string{life, journal})
 }
 

@@ -55,6 +55,11 @@ func (s *Server) choose(ctx context.Context, ids ...string) (node journal.Node, 
 	return here(), true, nil
 }
 
+// strands reports whether a drain has let go of a session that no other node can take.
+func (s *Server) strands(id string) bool {
+	return s.Sessions.Draining() && !s.Sessions.Finishing(id) && len(s.Cluster.Peers()) == 0
+}
+
 // dial opens a link, which closes when its node is gone.
 func (s *Server) dial(ctx context.Context, node journal.Node) (io.ReadWriteCloser, error) {
 	if node.Self {

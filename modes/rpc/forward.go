@@ -37,7 +37,7 @@ func newForwarder(c *connection) *forwarder {
 	ctx, cancel := context.WithCancel(c.server.closing)
 	f := &forwarder{connection: c, ctx: ctx, routes: map[string]*route{}}
 	context.AfterFunc(c.conn.Context(), cancel)
-	context.AfterFunc(c.input, func() { f.tell(methodEndInput) })
+	context.AfterFunc(c.input, f.greetAll)
 	return f
 }
 
@@ -98,23 +98,26 @@ func (f *forwarder) greet(hello schema.JSON) {
 	f.mu.Lock()
 	f.hellos = append(f.hellos, hello)
 	f.mu.Unlock()
-	f.tell("")
+	f.greetAll()
 }
 
-// tell sends a request without parameters by each route that has a link, and returns a wait for the answers.
-func (f *forwarder) tell(method string) (wait func()) {
-	var telling sync.WaitGroup
-	for _, r := range f.all() {
-		if r.linked.Load() {
-			telling.Go(func() { _, _ = r.call(method, schema.JSON("{}"), nil) }) // the next request meets the same fault
-		}
+func (f *forwarder) greetAll() {
+	for _, r := range f.linked() {
+		go r.greet()
 	}
-	return telling.Wait
+}
+
+func (f *forwarder) linked() []*route {
+	return slices.DeleteFunc(f.all(), func(r *route) bool { return !r.linked.Load() })
 }
 
 func (f *forwarder) finish() {
 	f.unawaited.Wait()
-	f.tell(methodFinish)()
+	var finishing sync.WaitGroup
+	for _, r := range f.linked() {
+		finishing.Go(func() { _, _ = r.call(methodFinish, schema.JSON("{}"), nil) }) // the link's end does as much
+	}
+	finishing.Wait()
 }
 
 // forward answers a request about a session.

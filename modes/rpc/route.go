@@ -31,6 +31,8 @@ type route struct {
 	end context.CancelFunc
 	// attached says that the client gets the session's events, and linked that there has been a link.
 	attached, linked atomic.Bool
+	// toldEnd says that the present link knows that the client's input has ended.
+	toldEnd atomic.Bool
 	// users and expiry need the forwarder's mu.
 	users  int
 	expiry *time.Timer
@@ -72,13 +74,16 @@ func (r *route) aim(others []string) error {
 	return cmp.Or(context.Cause(r.ctx), err)
 }
 
-// call sends a request, after the client's introductions, or with no method only those. sent may be nil.
+// greet brings the link up to date with what the client has said of itself.
+func (r *route) greet() { _, _ = r.connect(r.ctx) } // the next request meets the same fault
+
+// call sends a request. sent may be nil.
 func (r *route) call(method string, params schema.JSON, sent func()) (result schema.JSON, err error) {
 	r.mu.Lock()
 	ctx := r.reach
 	r.mu.Unlock()
 	c, err := r.connect(ctx)
-	if err == nil && method != "" {
+	if err == nil {
 		err = c.Call(wire.WhenSent(ctx, method, sent), method, params, &result)
 	}
 	switch {
@@ -95,7 +100,7 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 	defer r.turn.Unlock()
 	if !r.linked.Load() {
 		c, err := client.Connect(ctx, client.Options{
-			Dial: r.dial, OnEvent: r.relay, OnLost: r.dropDeltas, OnResume: r.resumed, Misplaced: isMisplaced, Patience: math.MaxInt64,
+			Dial: r.dial, OnEvent: r.relay, OnLost: r.lost, OnResume: r.resumed, Misplaced: isMisplaced, Patience: math.MaxInt64,
 		})
 		if err != nil {
 			return nil, err
@@ -115,6 +120,9 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 			return nil, err
 		}
 		r.greeted++
+	}
+	if r.f.input.Err() != nil && !r.toldEnd.Swap(true) {
+		_ = r.client.Call(ctx, methodEndInput, schema.None{}, nil) // a lost link is told again
 	}
 	return r.client, nil
 }
@@ -156,6 +164,11 @@ func (r *route) dialOnce(ctx context.Context) (io.ReadWriteCloser, error) {
 	r.mu.Lock()
 	r.node = *node
 	r.mu.Unlock()
+	if node.Self && r.attached.Load() && r.f.server.strands(r.id) {
+		err := schema.Busy.Errorf("%w, and no other node is there to take session %s", session.ErrShuttingDown, r.id)
+		r.fail(err)
+		return nil, err
+	}
 	transport, err := r.f.server.dial(ctx, *node)
 	if err != nil {
 		return nil, schema.InUse.Errorf("session %s is on the node at %q, which is out of reach: %w", r.id, node.Address, err)
@@ -194,7 +207,11 @@ func (r *route) relay(e schema.Event) {
 	_ = r.f.conn.Notify(e.Type, e.Params) // a failure ends the connection, and so the route
 }
 
-func (r *route) dropDeltas() {
+// lost has the client drop its deltas, and the next link hear what this one knew.
+func (r *route) lost() {
+	if r.toldEnd.Swap(false) {
+		go r.greet()
+	}
 	if r.streaming != "" {
 		head := schema.EventHead{SessionID: r.id, RunID: r.streaming}
 		r.relay(schema.NewEvent(schema.EventRetry, head, schema.Retry{Attempt: 1, Cause: "the link to the session's node was lost"}))
