@@ -34,15 +34,20 @@ func visit(w *primedtest.World, browser, page string) (dom string, lured int32) 
 		_, _ = io.WriteString(out, page)
 	}))
 	defer server.Close()
+	return browse(w, browser, server.URL), requests.Load()
+}
+
+// browse returns what is at url as Chromium has it after loading.
+func browse(w *primedtest.World, browser, url string) (dom string) {
 	args := strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom")
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
-	cmd := exec.CommandContext(w.Context(), browser, append(args, "--user-data-dir="+w.Path("browser"), server.URL)...)
+	cmd := exec.CommandContext(w.Context(), browser, append(args, "--user-data-dir="+w.Path("browser"), url)...)
 	cmd.Env = append(os.Environ(), "HOME="+w.Env["HOME"])
 	out, err := cmd.Output()
 	w.Must(err)
-	return string(out), requests.Load()
+	return string(out)
 }
 
 func TestAnExportedPageRunsAndFetchesNothingInChromium(t *testing.T) {

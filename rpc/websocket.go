@@ -58,11 +58,11 @@ func (s *webSocket) Read(p []byte) (n int, err error) {
 		}
 		rest[at], rest = '\r', rest[at+1:]
 	}
-	switch {
-	case err == io.EOF && n < len(p): // a wrapped EOF is the connection's end, not a message's
+	switch whole := err == io.EOF; { //nolint:errorlint // a wrapped EOF is the connection's end, not a message's
+	case whole && n < len(p):
 		s.message, p[n] = nil, '\n'
 		return n + 1, nil
-	case err == nil || err == io.EOF:
+	case whole || err == nil:
 		return n, nil
 	}
 	// Never an EOF, which would make a last line of what has been read.

@@ -1,0 +1,248 @@
+package main
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"primed/client"
+	"primed/internal/config"
+	"primed/internal/primedtest"
+	"primed/schema"
+)
+
+const doorToken = "k3/Vq+9xLm2=Tz8w~Rb5"
+
+// listening starts a daemon on a free port, and returns the address that it advertises.
+func listening(w *primedtest.World, flags ...string) (daemon *primedtest.Process, address string) {
+	w.Env[tokenVariable] = doorToken + "\r\n"
+	daemon = w.Serve(append([]string{"--listen", "127.0.0.1:0"}, flags...)...)
+	return daemon, w.Connect().Do("daemon.status", nil).Get("address").Str
+}
+
+// knock asks for an upgrade, with headers given as names and values in turn.
+func knock(w *primedtest.World, url string, headers ...string) (status int, header http.Header, body string) {
+	w.T.Helper()
+	request, err := http.NewRequestWithContext(w.Context(), http.MethodGet, "http"+strings.TrimPrefix(url, "ws"), nil)
+	w.Must(err)
+	headers = append(headers, "Connection", "Upgrade", "Upgrade", "websocket", "Sec-WebSocket-Version", "13", "Sec-WebSocket-Key", "AAECAwQFBgcICQoLDA0ODw==")
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Add(headers[i], headers[i+1])
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	w.Must(err)
+	defer response.Body.Close()
+	var text []byte
+	if response.StatusCode != http.StatusSwitchingProtocols {
+		text, _ = io.ReadAll(response.Body)
+	}
+	return response.StatusCode, response.Header, string(text)
+}
+
+// certify writes NAME.pem and NAME.key for loopback, and returns a configuration that trusts them alone.
+func certify(w *primedtest.World, name string, life time.Duration) *tls.Config {
+	public, private, err := ed25519.GenerateKey(rand.Reader)
+	w.Must(err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(life), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	template.Subject.CommonName = name
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	w.Must(err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	w.Must(err)
+	w.Write(name+".key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	w.Write(name+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(w.Read(name + ".pem")))
+	return &tls.Config{RootCAs: roots}
+}
+
+func TestAWebSocketClientRunsAPromptThatNeverSeesTheToken(t *testing.T) {
+	w := world(t)
+	w.Write("copy", doorToken)
+	w.Model.Script(call("bash", P{"command": "env > seen; cat copy"}), say("finished"))
+	daemon, address := listening(w)
+	c, err := client.Connect(w.Context(), client.Options{Dial: client.WebSocket(address, doorToken, nil)})
+	w.Must(err)
+	defer c.Close()
+	info, err := c.Create(w.Context(), schema.CreateParams{})
+	w.Must(err)
+	outcome, err := c.Prompt(w.Context(), schema.PromptParams{SessionRef: schema.SessionRef{SessionID: info.SessionID}, Text: "go"})
+	w.Must(err)
+	equal(t, outcome.Text, "finished")
+	contains(t, w.Read("seen"), "PATH=")
+	contains(t, trail(w), "[masked:PRIMED_TOKEN]")
+	daemon.Signal(syscall.SIGTERM)
+	lacks(t, w.Read("seen")+trail(w)+daemon.Expect(0).Stderr.String(), doorToken)
+}
+
+func TestOnlyTheTokenFromAnAllowedOriginOpensTheDoor(t *testing.T) {
+	w := world(t)
+	_, address := listening(w, "--allow-origin", "HTTPS://App.example:443/")
+	const auth, bearer, protocol = "Authorization", "Bearer " + doorToken, "Sec-WebSocket-Protocol"
+	offer := "primed, primed.token." + base64.RawURLEncoding.EncodeToString([]byte(doorToken))
+	for _, c := range []struct {
+		want    int
+		path    string
+		headers []string
+	}{
+		{101, "/", []string{auth, bearer}},
+		{101, "/", []string{auth, "bearer " + doorToken, "Origin", "https://app.example"}},
+		{101, "/", []string{protocol, offer}},
+		{401, "/", nil},
+		{401, "/", []string{auth, bearer + "x"}},
+		{401, "/", []string{auth, bearer[:len(bearer)-1]}},
+		{401, "/", []string{auth, doorToken}},
+		{401, "/", []string{protocol, offer + "AAAA"}},
+		{401, "/?token=" + doorToken, nil},
+		{403, "/", []string{auth, bearer, "Origin", "http" + strings.TrimPrefix(address, "ws")}},
+		{403, "/", []string{auth, bearer, "Origin", "http://app.example"}},
+		{403, "/", []string{auth, bearer, "Origin", "null"}},
+		{401, "/metrics", nil},
+		{200, "/metrics", []string{auth, bearer}},
+		{200, "/healthz", nil},
+		{404, "/node", []string{auth, bearer}},
+	} {
+		status, header, _ := knock(w, address+c.path, c.headers...)
+		if status != c.want || (status == 401) != (header.Get("WWW-Authenticate") != "") || len(header.Get(protocol)) > len("primed") {
+			t.Errorf("%s with %q: got %d %v, want %d", c.path, c.headers, status, header, c.want)
+		}
+	}
+	_, err := client.WebSocket(address, "not the token", nil)(w.Context())
+	equal(t, schema.KindOf(err), schema.Invalid)
+}
+
+func TestServeRefusesAnUnsafeOrMistakenListener(t *testing.T) {
+	w := world(t)
+	// The port is taken, so no case can bind it, and one that tried would name another cause.
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Must(err)
+	defer taken.Close()
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+	here := "--listen 127.0.0.1:" + port
+	certify(w, "good", time.Hour)
+	certify(w, "old", -time.Hour)
+	for _, c := range []struct{ token, flags, cause string }{
+		{" \n", here, "PRIMED_TOKEN is not set"},
+		{"fifteen-letters", here, "too short"},
+		{doorToken + "\n" + doorToken, here, "header"},
+		{doorToken + "é", here, "header"},
+		{doorToken, here, "in use"},
+		{doorToken, "--listen :" + port, "--plaintext"},
+		{doorToken, "--listen 0.0.0.0:" + port, "--plaintext"},
+		{doorToken, "--listen " + port, "a host and a port"},
+		{doorToken, "--listen=", "a host and a port"},
+		{doorToken, here + " --tls-key good.key", "together"},
+		{doorToken, here + " --tls-cert good.pem --tls-key old.key", "does not match"},
+		{doorToken, here + " --tls-cert old.pem --tls-key old.key", "expired"},
+		{doorToken, here + " --tls-cert absent.pem --tls-key old.key", "absent.pem"},
+		{doorToken, here + " --tls-cert good.pem --tls-key good.key --plaintext", "exclude"},
+		{doorToken, here + " --advertise node1:80", "--advertise"},
+		{doorToken, here + " --advertise ws://0.0.0.0:80", "--advertise"},
+		{doorToken, here + " --allow-origin https://*.example", "--allow-origin"},
+		{doorToken, "--plaintext", "--plaintext needs --listen"},
+	} {
+		w.Env[tokenVariable] = c.token
+		_, stderr := w.Run(2, append([]string{"serve", "--socket", w.Socket}, strings.Fields(c.flags)...)...)
+		contains(t, stderr, c.cause)
+	}
+}
+
+func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {
+	w := world(t)
+	before, after := certify(w, "live", time.Hour), certify(w, "next", time.Hour)
+	daemon, address := listening(w, "--tls-cert", "live.pem", "--tls-key", "live.key")
+	connects := func(trust *tls.Config) bool {
+		transport, err := client.WebSocket(address, doorToken, trust)(w.Context())
+		if err == nil {
+			c := client.New(transport, nil)
+			defer c.Close()
+			_, err = c.Status(w.Context())
+		}
+		return err == nil
+	}
+	w.Write("live.pem", w.Read("next.pem"))
+	equal(t, []bool{connects(before), connects(after)}, []bool{true, false})
+	w.Write("live.key", w.Read("next.key"))
+	equal(t, []bool{connects(before), connects(after)}, []bool{false, true})
+	after.MinVersion, after.MaxVersion = tls.VersionTLS10, tls.VersionTLS11
+	equal(t, connects(after), false)
+	w.Eventually("the complaints in the log", func() bool {
+		log := daemon.Stderr.String()
+		return strings.Contains(log, "keeping the certificate") && strings.Contains(log, `"message":"http: TLS handshake error`)
+	})
+}
+
+func TestANodeTrustsItsOwnCertificateAndCloseLeavesConnectionsOpen(t *testing.T) {
+	w := world(t)
+	certify(w, "own", time.Hour)
+	var f networkFlags
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.register(flags)
+	w.Must(flags.Parse(strings.Fields("--listen 127.0.0.1:0 --tls-cert own.pem --tls-key own.key")))
+	n, err := f.listen(place{cwd: w.Cwd, env: config.Env{tokenVariable: doorToken}})
+	w.Must(err)
+	n.serve(backend{node: func(transport io.ReadWriteCloser) {
+		go func() {
+			defer transport.Close()
+			_, _ = io.Copy(transport, transport)
+		}()
+	}})
+	transport, err := n.dialNode(w.Context(), n.address())
+	w.Must(err)
+	defer transport.Close()
+	n.close()
+	_, err = io.WriteString(transport, "{}\n")
+	w.Must(err)
+	echo, err := io.ReadAll(io.LimitReader(transport, 3))
+	w.Must(err)
+	equal(t, string(echo), "{}\n")
+}
+
+func TestTheAdvertisedURLIsOneThatOthersCanUse(t *testing.T) {
+	name, _ := os.Hostname()
+	equal(t, (&networkFlags{address: ":0"}).advertised(&net.TCPAddr{IP: net.IPv6unspecified, Port: 9}), "ws://"+name+":9")
+	equal(t, (&networkFlags{address: "[::1]:0"}).advertised(&net.TCPAddr{IP: net.IPv6loopback, Port: 9}), "ws://[::1]:9")
+	equal(t, (&networkFlags{address: "one.example:9", cert: "c"}).advertised(&net.TCPAddr{IP: net.IPv6loopback, Port: 9}), "wss://one.example:9")
+	equal(t, (&networkFlags{advertise: "wss://front.example/one/"}).advertised(nil), "wss://front.example/one")
+}
+
+func TestADrainingDaemonIsUnhealthy(t *testing.T) {
+	w := world(t)
+	w.Model.Script(call("bash", P{"command": "echo > began; until [ -e release ]; do sleep 0.01; done"}), say("done"))
+	daemon, address := listening(w)
+	c := w.Connect()
+	c.Begin(c.Session(nil), "go")
+	w.Eventually("the tool", func() bool { return w.Read("began") != "" })
+	daemon.Signal(syscall.SIGTERM)
+	w.Eventually("a 503", func() bool {
+		status, _, body := knock(w, address+"/healthz")
+		return status == http.StatusServiceUnavailable && body == "unavailable\n"
+	})
+	w.Write("release", "")
+	daemon.Expect(0)
+}
+
+func TestMetricsCountWhatTheDaemonDidAndASubagentOnce(t *testing.T) {
+	w := world(t)
+	cast{"earlier": {say("stored")}, "go": {delegate("help"), call("teleport", P{}), say("done")}, "help": {say("helped")}}.play(w)
+	w.Run(0, "-p", "earlier")
+	_, address := listening(w)
+	c := w.Connect()
+	equal(t, c.Ask(c.Session(withSubagents(nil)), "go").Get("usage.input").Int(), 40)
+	_, _, text := knock(w, address+"/metrics", "Authorization", "Bearer "+doorToken)
+	contains(t, text, `runs_total{status="done"} 2`+"\n", `{tool="subagent",outcome="ok"} 1`, `{tool="teleport",outcome="error"} 1`,
+		`kind="input"} 40`+"\n", `reply_seconds_count{model="chat/m"} 4`, `{state="sleeping"} 2`, `{state="idle"} 1`, `{state="running"} 0`)
+}
