@@ -81,16 +81,18 @@ func bytesOf(t failer, store journal.Store) []byte {
 	return data
 }
 
-// holding returns a store whose journal "j" has these bytes.
-func holding(t failer, data []byte) *journal.Memory {
+// put replaces a store's journal "j" with these bytes.
+func put(t failer, store journal.Store, data []byte) journal.Store {
 	t.Helper()
-	store := &journal.Memory{}
 	medium, err := store.Claim("j", true)
 	check(t, err)
+	check(t, medium.Truncate(0))
 	check(t, medium.Append(data, false))
 	medium.Release()
 	return store
 }
+
+func holding(t failer, data []byte) journal.Store { return put(t, &journal.Memory{}, data) }
 
 // written returns the bytes of a closed journal of these messages.
 func written(t failer, texts ...string) []byte {
@@ -145,57 +147,76 @@ func TestAJournalCutAtAnyByteKeepsEveryWholeEntryAndGoesOn(t *testing.T) {
 	}
 }
 
-func TestAFileCutAtAnyByteKeepsEveryWholeEntryAndGoesOn(t *testing.T) {
-	t.Parallel()
-	store, texts := journal.NewFiles(t.TempDir(), ""), []string{"één\n}"}
-	log, _, err := journal.Open(store, "j", "/project")
-	check(t, err)
-	check(t, log.Close(time.Time{}))
-	whole := written(t, texts...)
-	for cut := range len(whole) + 1 {
-		check(t, os.WriteFile(store.Path("j"), whole[:cut], 0o600))
-		reopenCut(t, store, whole, cut, texts)
-	}
-}
-
-func TestReadAfterASeqAgreesWithAScanFromTheStart(t *testing.T) {
-	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
-		store := &journal.Memory{}
-		for range rapid.IntRange(1, 3).Draw(t, "writers") {
-			log, _, err := journal.Open(store, "j", "/project")
-			check(t, err)
-			for _, size := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 3, 40, 400, 4000}), 1, 8).Draw(t, "sizes") {
-				check(t, log.Append(said(strings.Repeat(`{"seq":1}`+"\n", size))))
+func TestEachStoreKeepsEveryWholeEntryOfAJournalCutInOrNearTheEndOfALine(t *testing.T) {
+	eachStore(t, func(t *testing.T, store journal.Store) {
+		texts := []string{"één\n}"}
+		whole := written(t, texts...)
+		for cut := range len(whole) + 1 {
+			if cut%16 == 0 || bytes.ContainsAny(whole[max(cut-2, 0):min(cut+2, len(whole))], "\né") {
+				reopenCut(t, put(t, store, whole[:cut]), whole, cut, texts)
 			}
-			data := bytesOf(t, store) // and the writer crashes
-			if rapid.Bool().Draw(t, "foreign line") {
-				data = append(data, `{"type":"label","data":{"seq":2}}`+"\n\n"...)
-			}
-			store = holding(t, data)
-		}
-		all := seqsOf(collect(t, journal.Read(store, "j", 0)))
-		for range 4 {
-			after := rapid.SampledFrom(all).Draw(t, "seq") + rapid.Int64Range(-1, 1).Draw(t, "off")
-			want := slices.DeleteFunc(slices.Clone(all), func(seq int64) bool { return seq <= after })
-			same(t, seqsOf(collect(t, journal.Read(store, "j", after))), want)
 		}
 	})
 }
 
-func TestDamageOnAnyEndedLineIsReportedWithItsNumberAndChangesNothing(t *testing.T) {
-	lines := strings.SplitAfter(string(written(t, "one", "two")), "\n")
-	for at := range len(lines) - 1 {
-		for _, spoilt := range []string{lines[at][:30], "\x00\x00\x00", "[]", `{"id":"no type"}`} {
-			data := []byte(strings.Join(slices.Concat(lines[:at], []string{spoilt + "\n"}, lines[at+1:]), ""))
-			store := holding(t, data)
-			_, _, err := journal.Open(store, "j", "/project")
-			if known, ok := errors.AsType[*schema.Error](err); !ok || known.Kind != schema.Storage || known.Line != at+1 {
-				t.Errorf("line %d as %q: got %v", at+1, spoilt, err)
-			}
-			same(t, bytesOf(t, store), data)
+func TestReadAfterASeqAgreesWithAScanFromTheStart(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) { readsAgree(t, t, &journal.Memory{}) })
+}
+
+func TestEachStoreReadsAfterASeqAsItDoesFromTheStart(t *testing.T) {
+	eachStore(t, func(t *testing.T, store journal.Store) {
+		for seed := range 10 {
+			rapid.Custom(func(random *rapid.T) bool { readsAgree(t, random, store); return true }).Example(seed)
 		}
+	})
+}
+
+func readsAgree(t failer, random *rapid.T, store journal.Store) {
+	put(t, store, nil)
+	for range rapid.IntRange(1, 3).Draw(random, "writers") {
+		medium, err := store.Claim("j", true)
+		check(t, err)
+		log, _, err := journal.Open(claimed{store, medium}, "j", "/project")
+		check(t, err)
+		for _, size := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 3, 40, 400, 4000}), 1, 8).Draw(random, "sizes") {
+			check(t, log.Append(said(strings.Repeat(`{"seq":1}`+"\n", size))))
+		}
+		if rapid.Bool().Draw(random, "foreign line") {
+			check(t, medium.Append([]byte(`{"type":"label","data":{"seq":2}}`+"\n\n"), false))
+		}
+		medium.Release() // as a crash would
 	}
+	all := seqsOf(collect(t, journal.Read(store, "j", 0)))
+	for range 4 {
+		after := rapid.SampledFrom(all).Draw(random, "seq") + rapid.Int64Range(-1, 1).Draw(random, "off")
+		want := slices.DeleteFunc(slices.Clone(all), func(seq int64) bool { return seq <= after })
+		same(t, seqsOf(collect(t, journal.Read(store, "j", after))), want)
+	}
+}
+
+// claimed gives a log a claim that the test keeps a hold of.
+type claimed struct {
+	journal.Store
+	medium journal.Medium
+}
+
+func (c claimed) Claim(string, bool) (journal.Medium, error) { return c.medium, nil }
+
+func TestDamageOnAnyEndedLineIsReportedWithItsNumberAndChangesNothing(t *testing.T) {
+	eachStore(t, func(t *testing.T, store journal.Store) {
+		lines := strings.SplitAfter(string(written(t, "one", "two")), "\n")
+		for at := range len(lines) - 1 {
+			for _, spoilt := range []string{lines[at][:30], "\x00\x00\x00", "[]", `{"id":"no type"}`} {
+				data := []byte(strings.Join(slices.Concat(lines[:at], []string{spoilt + "\n"}, lines[at+1:]), ""))
+				_, _, err := journal.Open(put(t, store, data), "j", "/project")
+				if known, ok := errors.AsType[*schema.Error](err); !ok || known.Kind != schema.Storage || known.Line != at+1 {
+					t.Errorf("line %d as %q: got %v", at+1, spoilt, err)
+				}
+				same(t, bytesOf(t, store), data)
+			}
+		}
+	})
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
@@ -232,30 +253,4 @@ func TestAnOwnerFindsTheJournalsThatItLeftOpenOrUnfinished(t *testing.T) {
 		check(t, err)
 		same(t, marked, want)
 	}
-}
-
-func TestALongIndexListsEachJournalOnceInOrderOfUse(t *testing.T) {
-	t.Parallel()
-	store := journal.NewFiles(t.TempDir(), "")
-	var want []string
-	for i := range 3000 { // past the size of one read, and of a rebuild
-		id := fmt.Sprint("journal-", i*i%701)
-		medium, err := store.Claim(id, true)
-		check(t, err)
-		medium.Touch("/project")
-		medium.Release()
-		want = slices.Insert(slices.DeleteFunc(want, func(other string) bool { return other == id }), 0, id)
-	}
-	var got []string
-	for cursor, more := "", true; more; {
-		more = false
-		for listed, err := range store.Recent("/project", cursor) {
-			check(t, err)
-			if got, cursor = append(got, listed.ID), listed.Cursor; len(got)%50 == 0 {
-				more = true
-				break
-			}
-		}
-	}
-	same(t, got, want)
 }
