@@ -23,6 +23,7 @@ import (
 func newExport() *cobra.Command {
 	var f placeFlags
 	var output, named string
+	var store storeFlag
 	cmd := &cobra.Command{
 		Use:     "export ID|PATH [-o FILE]",
 		Short:   "Write a session's transcript as one HTML page, or as Markdown",
@@ -37,7 +38,7 @@ func newExport() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			session, err := openExport(at, args[0])
+			session, err := openExport(at, store, args[0])
 			if err != nil {
 				return err
 			}
@@ -52,6 +53,7 @@ func newExport() *cobra.Command {
 		},
 	}
 	f.registerAgentDir(cmd.Flags())
+	store.register(cmd.Flags())
 	cmd.Flags().VarP((*pathFlag)(&output), "output", "o", "the `file` to write (default stdout)")
 	cmd.Flags().StringVar(&named, "format", "", "the `format`, html or md (default: by the file's extension, or html)")
 	return cmd
@@ -70,7 +72,7 @@ func exportFormat(named, output string) (export.Format, error) {
 	return "", schema.Invalid.Errorf("%s ends in neither .html nor .md; rename it, or give --format html or --format md", output)
 }
 
-func openExport(at place, given string) (*export.Session, error) {
+func openExport(at place, named storeFlag, given string) (*export.Session, error) {
 	id, path, err := idOrPath(at, "export", given)
 	if err != nil {
 		return nil, err
@@ -78,11 +80,38 @@ func openExport(at place, given string) (*export.Session, error) {
 	if path != "" {
 		return export.Open(path)
 	}
-	store := journal.NewFiles(at.agentDir.State(), "")
-	if _, err := os.Stat(store.Path(id)); !errors.Is(err, fs.ErrNotExist) {
-		return export.Open(store.Path(id))
+	store, closeStore, err := named.open(at)
+	if err != nil {
+		return nil, err
 	}
-	return nil, schema.NotFound.Errorf("there is no session %s", id)
+	defer closeStore()
+	files, ok := store.(*journal.Files)
+	if !ok {
+		return openDownloaded(store, id)
+	}
+	if _, err := os.Stat(files.Path(id)); !errors.Is(err, fs.ErrNotExist) {
+		return export.Open(files.Path(id))
+	}
+	return nil, journal.NotFound(id)
+}
+
+// openDownloaded opens a private copy of a session, as an export reads it several times. The copy is gone once it is closed.
+func openDownloaded(store journal.Store, id string) (*export.Session, error) {
+	view, err := store.View(id)
+	if err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	file, err := os.CreateTemp("", id+"-*.jsonl")
+	if err != nil {
+		return nil, fmt.Errorf("copy session %s: %w", id, err)
+	}
+	defer os.Remove(file.Name())
+	_, err = io.Copy(file, view)
+	if err = cmp.Or(err, file.Close()); err != nil {
+		return nil, fmt.Errorf("copy session %s: %w", id, err)
+	}
+	return export.Open(file.Name())
 }
 
 type writeExport func(context.Context, io.Writer) error

@@ -22,6 +22,7 @@ func newPrune() *cobra.Command {
 	var f placeFlags
 	var olderThan string
 	var p pruning
+	var store storeFlag
 	cmd := &cobra.Command{
 		Use:     "prune --older-than AGE",
 		Short:   "Delete sessions that have not been used for a while, with their spill files",
@@ -32,13 +33,14 @@ func newPrune() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return withOwnProcess(&f, func(ctx context.Context, c *client.Client, at place) error {
-				p.client, p.store, p.before = c, journal.NewFiles(at.agentDir.State(), ""), time.Now().Add(-age)
+			return withOwnStore(&f, store, func(ctx context.Context, c *client.Client, at place, opened journal.Store) error {
+				p.client, p.store, p.before = c, opened, time.Now().Add(-age)
 				return p.run(ctx, at.agentDir.State("spill"))
 			})
 		},
 	}
 	f.registerAgentDir(cmd.Flags())
+	store.register(cmd.Flags())
 	cmd.Flags().StringVar(&olderThan, "older-than", "", "the `age` since last use, such as 30d or 12h")
 	cmd.Flags().BoolVar(&p.dryRun, "dry-run", false, "only print what would be deleted")
 	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print JSON")
@@ -67,7 +69,7 @@ type pruning struct {
 	Kept    []keptSession `json:"kept"`
 
 	client         *client.Client
-	store          *journal.Files
+	store          journal.Store
 	before         time.Time
 	dryRun, asJSON bool
 }
@@ -86,10 +88,8 @@ func (p *pruning) run(ctx context.Context, spillDir string) error {
 		if err != nil {
 			return err
 		}
-		if info.Parent != "" {
-			if _, err := os.Stat(p.store.Path(info.Parent)); !errors.Is(err, fs.ErrNotExist) {
-				continue // it goes with its parent
-			}
+		if info.Parent != "" && journal.Has(p.store, info.Parent) {
+			continue // it goes with its parent
 		}
 		if updated, err := time.Parse(time.RFC3339, info.UpdatedAt); info.Error == "" && (err != nil || updated.After(p.before)) {
 			continue
@@ -105,8 +105,8 @@ func (p *pruning) run(ctx context.Context, spillDir string) error {
 			fmt.Println(verb, info.SessionID)
 		}
 	}
-	if !p.dryRun {
-		p.sweep(spillDir)
+	if files, ok := p.store.(*journal.Files); ok && !p.dryRun {
+		p.sweep(files, spillDir)
 	}
 	if p.asJSON {
 		return printJSON(p)
@@ -143,10 +143,10 @@ func (p *pruning) remove(ctx context.Context, info schema.SessionInfo) error {
 }
 
 // sweep removes the old spill folders of sessions whose files were removed by hand.
-func (p *pruning) sweep(spillDir string) {
+func (p *pruning) sweep(files *journal.Files, spillDir string) {
 	folders, _ := os.ReadDir(spillDir)
 	for _, folder := range folders {
-		_, absent := os.Stat(p.store.Path(folder.Name()))
+		_, absent := os.Stat(files.Path(folder.Name()))
 		if info, err := folder.Info(); err == nil && errors.Is(absent, fs.ErrNotExist) && info.ModTime().Before(p.before) {
 			_ = os.RemoveAll(filepath.Join(spillDir, folder.Name()))
 		}

@@ -15,26 +15,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"primed/client"
+	"primed/internal/journal"
 	"primed/schema"
 )
 
 // withOwnProcess runs use with a client that needs no daemon.
 func withOwnProcess(f *placeFlags, use func(context.Context, *client.Client, place) error) error {
+	return withOwnStore(f, inFiles, func(ctx context.Context, c *client.Client, at place, _ journal.Store) error { return use(ctx, c, at) })
+}
+
+// withOwnStore is withOwnProcess on the sessions of any store.
+func withOwnStore(f *placeFlags, named storeFlag, use func(context.Context, *client.Client, place, journal.Store) error) error {
 	at, err := f.place()
 	if err != nil {
 		return err
 	}
-	p := newProcess(at, role{defaults: schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: at.cwd}}, log: zerolog.Nop()})
+	store, closeStore, err := named.open(at)
+	if err != nil {
+		return err
+	}
+	defer closeStore()
+	p := newProcess(at, role{store: store, defaults: schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: at.cwd}}, log: zerolog.Nop()})
 	defer p.abort()
 	c := client.New(p.connect(), nil)
 	defer c.Close()
-	return use(context.Background(), c, at)
+	return use(context.Background(), c, at, store)
 }
 
 func newSessions() *cobra.Command {
 	var f placeFlags
 	var asJSON, subagents bool
 	var cwd string
+	var store storeFlag
 	var limit uint
 	cmd := &cobra.Command{
 		Use:   "sessions",
@@ -61,10 +73,12 @@ func newSessions() *cobra.Command {
 				return printSessions(all)
 			}
 			// Only a daemon knows which of its sessions are running.
-			if err := withDaemon(&f, list); !errors.Is(err, errNoDaemon) {
-				return err
+			if store == "" {
+				if err := withDaemon(&f, list); !errors.Is(err, errNoDaemon) {
+					return err
+				}
 			}
-			return withOwnProcess(&f, list)
+			return withOwnStore(&f, store, func(ctx context.Context, c *client.Client, at place, _ journal.Store) error { return list(ctx, c, at) })
 		},
 	}
 	f.register(cmd.Flags())
@@ -72,7 +86,8 @@ func newSessions() *cobra.Command {
 	cmd.Flags().StringVar(&cwd, "cwd", "", "list only the sessions of this `folder`")
 	cmd.Flags().UintVar(&limit, "limit", 0, "list at most this many (default all)")
 	cmd.Flags().BoolVar(&subagents, "subagents", false, "list subagents' sessions too")
-	cmd.AddCommand(newPrune())
+	store.register(cmd.Flags())
+	cmd.AddCommand(newPrune(), newMove())
 	return cmd
 }
 
