@@ -24,8 +24,12 @@ func (s *stage) socket() string { return filepath.Join(s.root, "socket") }
 
 // serve starts a daemon. Its events go to onEvent, which may be nil.
 func (s *stage) serve(ctx context.Context, onEvent func(schema.Event)) (*daemon, error) {
-	socket, began := s.socket(), time.Now()
-	p, err := s.start("serve", "--socket", socket)
+	return s.serveOn(ctx, s.socket(), onEvent)
+}
+
+func (s *stage) serveOn(ctx context.Context, socket string, onEvent func(schema.Event), flags ...string) (*daemon, error) {
+	began := time.Now()
+	p, err := s.start(append([]string{"serve", "--socket", socket}, flags...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -2,11 +2,9 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,13 +18,10 @@ func concurrentSessions(_ context.Context, s *stage, sessions int) (trial, error
 	return func(ctx context.Context) (sample, error) {
 		return s.withDaemon(ctx, func(d *daemon) (sample, error) {
 			spent, err := d.during(func() error {
-				errs := make([]error, sessions)
-				var running sync.WaitGroup
-				for i := range errs {
-					running.Go(func() { _, errs[i] = d.converse(ctx) })
-				}
-				running.Wait()
-				return cmp.Or(errs...)
+				return atOnce(sessions, func(int) error {
+					_, err := d.converse(ctx)
+					return err
+				})
 			})
 			turns := time.Duration(sessions * (calls + 1))
 			return sample{millis(wallTime, spent.wall), millis(cpuTime, spent.cpu), millis(cpuPerTurn, spent.cpu/turns)}, err
