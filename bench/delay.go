@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -88,6 +89,31 @@ func promptOnSocket(ctx context.Context, s *stage, onText func(string)) error {
 		defer c.Close()
 		return nil, promptNewSession(ctx, c)
 	})
+	return err
+}
+
+func promptOnWebSocket(ctx context.Context, s *stage, onText func(string)) error {
+	token := rand.Text()
+	s.env = []string{"PRIMED_TOKEN=" + token}
+	d, err := s.serveOn(ctx, s.socket(), nil, "--listen", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	status, err := d.Status(ctx)
+	if err != nil {
+		return err
+	}
+	transport, err := client.WebSocket(status.Address, token, nil)(ctx)
+	if err != nil {
+		return err
+	}
+	c := client.New(transport, textAt("delta", onText))
+	defer c.Close()
+	if err := errors.Join(promptNewSession(ctx, c), d.Shutdown(ctx)); err != nil {
+		return err
+	}
+	_, err = d.process.wait(ctx)
 	return err
 }
 
