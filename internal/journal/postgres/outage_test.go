@@ -41,7 +41,7 @@ func TestANodeThatIsCutOffIsBuriedFencedAndJoinsAgain(t *testing.T) {
 	proxy.Restore()
 	fails(t, <-late, schema.InUse, journal.ErrElsewhere)
 	fails(t, idle.Confirm(t.Context()), schema.InUse, journal.ErrElsewhere)
-	same(t, text(t, a, "s"), "ss")
+	same(t, text(t, a), "ss")
 
 	eventually(t, "a claim under a new id", func() bool { return errorOf(far.Claim("idle", false)) == nil })
 	same(t, sql(t, url, "SELECT count(*) FROM primed_nodes WHERE id = '"+before.ID+"'"), "0")
@@ -61,7 +61,7 @@ func TestANodeThatNobodyHasBuriedKeepsItsSessions(t *testing.T) {
 	same(t, len(waiting), 0)
 	proxy.Restore()
 	check(t, <-waiting)
-	same(t, text(t, far, "s"), "s-waited")
+	same(t, text(t, far), "s-waited")
 }
 
 func TestAnAppendDoesNotReturnWhileTheLeaseMayHaveRunOut(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAnAppendDoesNotReturnWhileTheLeaseMayHaveRunOut(t *testing.T) {
 	sql(t, url, "ALTER TABLE primed_nodes ADD CONSTRAINT stuck CHECK (false) NOT VALID")
 	eventually(t, "the lease to run out", func() bool { return sql(t, url, "SELECT expires < now() FROM primed_nodes") == "t" })
 	waiting := appending(medium, "-landed")
-	eventually(t, "the commit", func() bool { return text(t, store, "s") == "s-landed" })
+	eventually(t, "the commit", func() bool { return text(t, store) == "s-landed" })
 	same(t, sql(t, url, "SELECT expires < now() FROM primed_nodes"), "t")
 	same(t, len(waiting), 0)
 	sql(t, url, "ALTER TABLE primed_nodes DROP CONSTRAINT stuck")
@@ -87,7 +87,7 @@ func TestAWriteWhoseAnswerIsLostIsStoredOnce(t *testing.T) {
 	check(t, medium.Append([]byte("-unanswered"), false))
 	<-dropped
 	check(t, medium.Append([]byte("-next"), false))
-	same(t, text(t, far, "s"), "s-unanswered-next")
+	same(t, text(t, far), "s-unanswered-next")
 }
 
 func TestATakeoverDuringAnOutageIsNoticedAfterIt(t *testing.T) {
@@ -137,7 +137,7 @@ func TestNoSessionChangesHandsBecauseTheDatabaseWasAway(t *testing.T) {
 		proxy.Restore()
 		check(t, <-waiting)
 	}
-	same(t, text(t, near, "s"), "s++")
+	same(t, text(t, near), "s++")
 	same(t, ownerOf(t, near, "s"), "ws://far")
 }
 

@@ -29,7 +29,7 @@ func TestASessionIsOneNodesUntilItsClaimAndItsLeasesAreReleased(t *testing.T) {
 	lease.Release()
 	freed(t, url, "s")
 	begin(t, b, "s", "")
-	same(t, text(t, a, "s"), "sss")
+	same(t, text(t, a), "sss")
 }
 
 func TestAWriteThatFindsTheRowChangedLosesTheLeaseFirst(t *testing.T) {
@@ -58,7 +58,7 @@ func TestRemovingASessionDoesNotLoseItsLease(t *testing.T) {
 	lease.Release()
 	check(t, next.Append([]byte("2"), false))
 	check(t, lease.Lost().Err())
-	same(t, text(t, b, "s"), "s2")
+	same(t, text(t, b), "s2")
 }
 
 func TestDueGivesEachDueRootToOneNodeTheLatestUsedFirst(t *testing.T) {

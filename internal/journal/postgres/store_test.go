@@ -105,9 +105,10 @@ func begin(t *testing.T, store *postgres.Store, id, parent string) journal.Mediu
 	return medium
 }
 
-func text(t *testing.T, store *postgres.Store, id string) string {
+// text returns the journal of the session "s".
+func text(t *testing.T, store *postgres.Store) string {
 	t.Helper()
-	view, err := store.View(id)
+	view, err := store.View("s")
 	check(t, err)
 	data, err := io.ReadAll(view)
 	check(t, err)
@@ -181,7 +182,7 @@ func TestARefusedWriteIsAnErrorThatWritesNothingAndKeepsTheLease(t *testing.T) {
 	same(t, strings.Contains(fmt.Sprint(medium.Append([]byte("-refused"), false)), "permission denied"), true)
 	sql(t, url, "GRANT INSERT ON primed_chunks TO "+role)
 	check(t, medium.Append([]byte("-taken"), false))
-	same(t, text(t, store, "s"), "s-taken")
+	same(t, text(t, store), "s-taken")
 }
 
 func TestCommitsAreNeverAsynchronousAndNeverWeakened(t *testing.T) {
