@@ -111,7 +111,7 @@ func (s *Session) summarizeWith(ctx context.Context, m agent.Model, runID string
 	if err != nil {
 		s.spend(runID, failedCompaction, m.Info().Name(), summary.Usage.OrNil())
 	}
-	return &schema.Entry{Summary: summary.Text, Usage: &summary.Usage}, err
+	return &schema.Entry{Summary: summary.Text, Usage: &summary.Usage, Provider: m.Info().Provider, Model: m.Info().ID}, err
 }
 
 // Kinds of usage that left nothing in the conversation.
