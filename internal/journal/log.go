@@ -195,6 +195,12 @@ func (l *Log) write(entries []*schema.Entry, sync bool) error {
 			return l.fault(err)
 		}
 	}
+	// The store hears of a parent first, so that no node ever takes a child for a session of its own.
+	if i := slices.IndexFunc(entries, func(e *schema.Entry) bool { return e.Kind() == schema.EntryParent }); i >= 0 {
+		family := l.info
+		family.add(entries[i])
+		l.medium.Touch(family.SessionInfo)
+	}
 	if err := l.medium.Append(l.encode(l.held, entries), sync); err != nil {
 		return l.fault(err)
 	}

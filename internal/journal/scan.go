@@ -36,7 +36,7 @@ func (v View) lines(from int64) iter.Seq2[line, error] {
 			if i := bytes.IndexByte(data, '\n'); i >= 0 {
 				return i + 1, data[:i+1], nil
 			}
-			if atEOF && len(data) > 0 {
+			if atEOF && len(data) > 0 && scanner.Err() == nil { // what a failed read cut off is no torn line
 				return len(data), data, nil
 			}
 			return 0, nil, nil
@@ -48,7 +48,9 @@ func (v View) lines(from int64) iter.Seq2[line, error] {
 				return
 			}
 		}
-		if err := scanner.Err(); err != nil {
+		if err := scanner.Err(); schema.KindOf(err) != "" {
+			yield(line{}, err)
+		} else if err != nil {
 			yield(line{}, schema.Storage.Errorf("read %s: %w", v.Name, err))
 		}
 	}
