@@ -143,6 +143,9 @@ func (f *forwarder) forward(r *request, id string, params schema.JSON) (schema.J
 	switch r.method {
 	case "session.create", "session.fork", "session.attach":
 		route.attached.CompareAndSwap(false, err == nil)
+		if gjson.GetBytes(result, "partial.0").Exists() {
+			route.stream(result)
+		}
 	case "session.detach", "session.close", "session.delete":
 		route.attached.CompareAndSwap(true, err != nil)
 	}

@@ -36,8 +36,8 @@ type route struct {
 	// users and expiry need the forwarder's mu.
 	users  int
 	expiry *time.Timer
-	// streaming is the run whose deltas have yet to be followed by their message. Only the link's handlers use it.
-	streaming string
+	// streaming is the run whose deltas have yet to be followed by their message.
+	streaming atomic.Pointer[string]
 
 	// turn is held to connect and to greet.
 	turn    sync.Mutex
@@ -193,11 +193,9 @@ func (r *route) relay(e schema.Event) {
 		r.client.Redial()
 		return
 	case schema.EventMessageDelta:
-		if r.streaming == "" {
-			r.streaming = gjson.GetBytes(e.Params, "runId").Str
-		}
+		r.stream(e.Params)
 	case schema.EventMessage, schema.EventRetry, schema.EventRunEnd:
-		r.streaming = ""
+		r.streaming.Store(nil)
 	case schema.EventSessionClosed:
 		r.attached.Store(false)
 		r.f.mu.Lock()
@@ -207,13 +205,20 @@ func (r *route) relay(e schema.Event) {
 	_ = r.f.conn.Notify(e.Type, e.Params) // a failure ends the connection, and so the route
 }
 
+// stream notes that the client has part of a reply, from a delta or an attachment.
+func (r *route) stream(part schema.JSON) {
+	if r.streaming.Load() == nil {
+		r.streaming.Store(new(gjson.GetBytes(part, "runId").Str))
+	}
+}
+
 // lost has the client drop its deltas, and the next link hear what this one knew.
 func (r *route) lost() {
 	if r.toldEnd.Swap(false) {
 		go r.greet()
 	}
-	if r.streaming != "" {
-		head := schema.EventHead{SessionID: r.id, RunID: r.streaming}
+	if run := r.streaming.Load(); run != nil {
+		head := schema.EventHead{SessionID: r.id, RunID: *run}
 		r.relay(schema.NewEvent(schema.EventRetry, head, schema.Retry{Attempt: 1, Cause: "the link to the session's node was lost"}))
 	}
 }
