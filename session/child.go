@@ -78,7 +78,11 @@ func (c *Child) Start(options schema.SessionOptions, task string, sink Sink) (ru
 		options.Limits = schema.Limits{}
 	}
 	err = s.alive(func() error {
-		reason, err := c.open(options.Cwd)
+		var reason string
+		err := c.bond.link.s.outlast(c.Ended, func() (err error) {
+			reason, err = c.open(options.Cwd)
+			return err
+		})
 		if err != nil {
 			return err
 		}

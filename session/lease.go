@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"primed/internal/agent"
 	"primed/internal/journal"
@@ -12,6 +13,8 @@ import (
 
 // EventMoved is a watcher's last event when its session leaves this node. Only a shared store has it.
 const EventMoved = "session_moved"
+
+const outagePoll = 100 * time.Millisecond
 
 // ErrShuttingDown is wrapped by the error of a request that a drain leaves to another daemon.
 var ErrShuttingDown = errors.New("primed is shutting down")
@@ -102,6 +105,26 @@ func (s *Session) confirm(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	return fmt.Errorf("%w: %w", agent.ErrPaused, s.errDisowned())
+}
+
+// outlast repeats work on another session's journal while the store is away, as a write to this one's would wait.
+func (s *Session) outlast(ctx context.Context, work func() error) error {
+	for {
+		err := work()
+		if !errors.Is(err, journal.ErrOutage) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-s.m.pause.Done():
+			return agent.ErrPaused
+		case <-time.After(outagePoll):
+		}
+		if err := s.confirm(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // Finishing reports whether a drain has yet to let go of a session.
