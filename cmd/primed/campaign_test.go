@@ -40,6 +40,8 @@ type campaign struct {
 	random         *rand.Rand
 	users          []*campaignUser
 	requests, tags atomic.Int64
+	// pace bounds the milliseconds that a call waits before its effect, and again after it.
+	pace int
 	// asked has the prompts that reached the model.
 	asked sync.Map
 }
@@ -75,8 +77,8 @@ func (v *campaignView) collect(client *primedtest.Client) {
 	*v = append(*v, client.Events("run_start", "message", "tool_call", "tool_result", "run_end")...)
 }
 
-func newCampaign(t *testing.T) *campaign {
-	c := &campaign{World: world(t), random: rand.New(rand.NewPCG(*campaignSeed, 0))}
+func newCampaign(t *testing.T, pace int) *campaign {
+	c := &campaign{World: world(t), pace: pace, random: rand.New(rand.NewPCG(*campaignSeed, 0))}
 	const effect = `await sleep(args.ms); fs.appendFileSync("effects", args.tag + "\n"); await sleep(args.ms); return args.tag;`
 	c.Install("unsafe.ts", tool("unsafe", effect))
 	c.Install("alone.ts", tool("alone", effect, `executionMode: "sequential"`))
@@ -87,7 +89,7 @@ func newCampaign(t *testing.T) *campaign {
 }
 
 func TestKillCampaign(t *testing.T) {
-	c := newCampaign(t)
+	c := newCampaign(t, 8)
 	for kill := range *campaignKills {
 		if kill%killsPerShift == 0 {
 			for range campaignSessions {
@@ -138,9 +140,9 @@ func (c *campaign) answer(r *modeltest.Request) Reply {
 		if r.Tools["subagent"] != nil && random.IntN(16) == 0 {
 			name = "subagent"
 		}
-		arguments := P{"tag": fmt.Sprint(name, c.tags.Add(1)), "ms": random.IntN(8)}
+		arguments := P{"tag": fmt.Sprint(name, c.tags.Add(1)), "ms": random.IntN(c.pace)}
 		if name == "bash" {
-			arguments["command"] = fmt.Sprintf("echo %s >> effects; sleep 0.00%d", arguments["tag"], arguments["ms"])
+			arguments["command"] = fmt.Sprintf("echo %s >> effects; sleep 0.%03d", arguments["tag"], arguments["ms"])
 		}
 		if name == "subagent" {
 			arguments["task"] = arguments["tag"]

@@ -25,15 +25,16 @@ const Token = "tok-3f9b1e7c52a04d68b7e1"
 
 // A Cluster starts daemons that share a database, and the world's home, project and model.
 type Cluster struct {
+	// Store is the database's URL.
+	Store   string
 	world   *World
-	store   string
 	lease   time.Duration
 	started int
 }
 
 // Cluster returns a cluster with no nodes yet, on the database at this URL.
 func (w *World) Cluster(store string, lease time.Duration) *Cluster {
-	return &Cluster{world: w, store: store, lease: lease}
+	return &Cluster{world: w, Store: store, lease: lease}
 }
 
 // A Node is one of a cluster's daemons. Its World has the node's own socket.
@@ -77,7 +78,7 @@ func (k *Cluster) Nodes(count int, flags ...string) []*Node {
 	k.world.T.Helper()
 	var nodes []*Node
 	for range count {
-		nodes = append(nodes, k.launch(k.store, flags))
+		nodes = append(nodes, k.launch(k.Store, flags))
 	}
 	for _, n := range nodes {
 		n.awaitAddress()
@@ -94,7 +95,7 @@ func (k *Cluster) Node(flags ...string) *Node {
 // NodeBehindProxy starts a node that can be cut off from the database.
 func (k *Cluster) NodeBehindProxy(flags ...string) *Node {
 	k.world.T.Helper()
-	proxy, err := pgtest.NewProxy(k.store)
+	proxy, err := pgtest.NewProxy(k.Store)
 	k.world.Must(err)
 	k.world.T.Cleanup(proxy.Close)
 	n := k.launch(proxy.URL, flags)
