@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -110,6 +111,9 @@ func (s *Session) assemble(setup Setup) (Runtime, error) {
 		return nil, err
 	}
 	runtime, err := s.m.Host.Assemble(s.m.pause, setup)
+	if err != nil && s.m.pause.Err() != nil {
+		return nil, errShuttingDown()
+	}
 	if err != nil || fixing == nil {
 		return runtime, err
 	}
@@ -295,7 +299,11 @@ func (s *Session) Release() {
 func (s *Session) Close() error {
 	return s.alive(func() error {
 		if s.awake == nil {
-			_ = s.openToEnd() // its journal may hold runs; one that cannot be opened is not ours to end
+			// Its journal may hold runs. One that cannot be opened is not ours to end, and the caller must hear if another can end it.
+			err := s.openToEnd()
+			if errors.Is(err, journal.ErrElsewhere) || errors.Is(err, journal.ErrOutage) || errors.Is(err, ErrShuttingDown) && !s.ephemeral() {
+				return err
+			}
 		}
 		return s.close(s.ephemeral())
 	})

@@ -303,6 +303,23 @@ func TestADrainingNodeHandsOverEachSessionAsSoonAsItCan(t *testing.T) {
 	equal(t, sessionState(p.far, "s"), "running")
 }
 
+func TestARequestWhoseExtensionsADrainCutsOffIsServedByAnotherNode(t *testing.T) {
+	w := world(t)
+	p := newPair(w, nil)
+	p.near.Do("session.close", onS(nil))
+	w.Install("stuck.ts", strings.Replace(stuckLoad, "await", `if (process.env.NODE_NAME === "node1") await`, 1))
+	listed := later(w, p.near, "tool.list", onS(nil))
+	awaitGate(w, "load", 1)
+	asked := later(w, p.far, "session.prompt", onS(P{"text": "go"}))
+	p.owner.Stop()
+	if _, err := listed(); schema.KindOf(err) == schema.Extension {
+		t.Errorf("the extension is blamed: %v", err)
+	}
+	outcome, err := asked()
+	w.Must(err)
+	equal(t, outcome.Get("text").Str, "ok")
+}
+
 func TestARunThatCannotResumeIsNotTriedInALoopAndGoesOnOnceMended(t *testing.T) {
 	w := world(t)
 	s, run := gatedSuccession(w, replaySafe)
