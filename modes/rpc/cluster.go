@@ -64,7 +64,7 @@ func (s *Server) strands(id string) bool {
 func (s *Server) dial(ctx context.Context, node journal.Node) (io.ReadWriteCloser, error) {
 	if node.Self {
 		ours, theirs := net.Pipe()
-		s.ServeLink(theirs)
+		s.ServeLink(ownLink{theirs})
 		return ours, nil
 	}
 	if s.Cluster.Dial == nil || node.Address == "" {
@@ -79,6 +79,9 @@ func (s *Server) dial(ctx context.Context, node journal.Node) (io.ReadWriteClose
 	}
 	return mortal{transport, context.AfterFunc(node.Gone, func() { transport.Close() })}, nil
 }
+
+// An ownLink is one by which this node reaches itself.
+type ownLink struct{ io.ReadWriteCloser }
 
 type mortal struct {
 	io.ReadWriteCloser

@@ -28,6 +28,8 @@ type connection struct {
 	// In a cluster a client has a forwarder, which reaches sessions by links.
 	forwarder *forwarder
 	isLink    bool
+	// fromPeer says that the link is another node's.
+	fromPeer bool
 
 	mu       sync.Mutex
 	defaults schema.Defaults
