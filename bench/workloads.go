@@ -59,6 +59,10 @@ func workloads() []workload {
 		{"awake", "N awake sessions, each with its own extension state", 1000, 3, aims{memoryPerSession: 0.21}, drivers{primed: awakeSessions}, chat},
 		{"wake", "prompt a sleeping session of N turns, until the model is asked", 20, 30, aims{wallTime: 5}, drivers{primed: wakeSession}, chat},
 		{"reload", "save an extension, until the new code answers", 1, 20, aims{wallTime: 100}, drivers{primed: reloadExtension}, chat},
+		{"cluster-1", "N sessions at once on one node and PostgreSQL, 10 extension calls each", 120, 7, nil, drivers{primed: clusterTurns(1)}, chat},
+		{"cluster-2", "N sessions at once on two nodes, 10 extension calls each", 120, 7, nil, drivers{primed: clusterTurns(2)}, chat},
+		{"cluster-3", "N sessions at once on three nodes, 10 extension calls each", 120, 7, nil, drivers{primed: clusterTurns(3)}, chat},
+		{"failover", "kill a node with a lease of N ms, until another has asked the model again for all its 20 runs", 10_000, 5, aims{pastTheLease: 1000}, drivers{primed: failOver}, chat},
 		// These come last, because making a file can be slow for minutes after so many were removed.
 		{"stored-few", "a daemon with N stored sessions", 100, 15, nil, drivers{primed: storedSessions}, chat},
 		{"stored-many", "a daemon with N stored sessions (aim: close to stored-few)", 100_000, 5, nil, drivers{primed: storedSessions}, chat},
