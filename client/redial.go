@@ -16,6 +16,8 @@ import (
 const (
 	firstDelay, longestDelay = 20 * time.Millisecond, 2 * time.Second
 	defaultPatience          = 2 * time.Minute
+	// lastWord is how long a link that is being left gets to answer a wait, which could otherwise keep it for hours.
+	lastWord = time.Second
 )
 
 // Options set up a client that reconnects. The handlers may be nil. They are
@@ -34,6 +36,10 @@ type Options struct {
 	Patience time.Duration
 	// Misplaced tells the error of a server that is not the one for a request, and has done nothing. The client then dials again and repeats it.
 	Misplaced func(error) bool
+	// OnRefused gets the error of a later server that refuses what was said in initialize. The client goes on dialling.
+	OnRefused func(error)
+	// Replay lets an attach bring events again that the client has had, as it does on a plain connection.
+	Replay bool
 }
 
 // Socket returns an [Options.Dial] for a daemon's socket. It starts no daemon.
@@ -108,7 +114,7 @@ func (d *redialer) open(transport io.ReadWriteCloser, holding bool) *link {
 	return l
 }
 
-// Redial has a client from [Connect] dial again, once the calls in progress have returned. It does not wait.
+// Redial has a client from [Connect] dial again, once the calls in progress, other than waits, have returned. It does not wait.
 func (c *Client) Redial() {
 	if d, ok := c.conn.(*redialer); ok {
 		d.mu.Lock()

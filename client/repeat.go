@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -26,10 +28,14 @@ func (d *redialer) Call(ctx context.Context, method string, params, result any) 
 	if err != nil {
 		return err
 	}
+	owesReplay := d.replay(method, encoded)
 	for {
 		l, err := d.acquire(ctx)
 		if err != nil {
 			return err
+		}
+		if method == "session.attach" && !owesReplay() {
+			encoded = d.skipSeen(encoded)
 		}
 		answer, err := d.attempt(ctx, l, method, encoded)
 		switch safe := repeatable(method, encoded); {
@@ -55,10 +61,11 @@ func (d *redialer) Call(ctx context.Context, method string, params, result any) 
 // attempt makes one call on a link that has been acquired, and notes what a later link must be told.
 func (d *redialer) attempt(ctx context.Context, l *link, method string, params schema.JSON) (answer schema.JSON, err error) {
 	defer l.users.Done()
-	defer l.calls.Done()
+	done := sync.OnceFunc(l.calls.Done)
+	defer done()
 	switch method {
-	case "session.attach":
-		params = d.skipSeen(params)
+	case "session.wait":
+		defer context.AfterFunc(l.leaving, func() { time.AfterFunc(lastWord, done) })()
 	case "session.prompt", "tool.call":
 		if err := d.settleEnv(ctx, l, gjson.GetBytes(params, "sessionId").Str); err != nil {
 			return nil, err
@@ -89,6 +96,25 @@ func (d *redialer) attempt(ctx context.Context, l *link, method string, params s
 		}
 	}
 	return answer, err
+}
+
+// replay returns what tells whether a request asks for events again, and none of them has come yet.
+func (d *redialer) replay(method string, params schema.JSON) (owed func() bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var p *place
+	if d.Replay && method == "session.attach" {
+		p = d.places[gjson.GetBytes(params, "sessionId").Str]
+	}
+	if p == nil || gjson.GetBytes(params, "after").Int() >= p.seq {
+		return func() bool { return false }
+	}
+	before := p.repeats
+	return func() bool {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return p.repeats == before
+	}
 }
 
 // skipSeen moves an attach's `after` past the events that the client has had, as from an attempt that was cut off.

@@ -15,6 +15,8 @@ import (
 // A place is how far the client has got in a session that it is attached to.
 type place struct {
 	seq int64
+	// repeats counts the events that came again.
+	repeats int
 	// unstored is what it gave in session.create that a daemon forgets.
 	unstored unstored
 	// owesEnv says that the session was running when it was given its env again, and so did not take it.
@@ -88,7 +90,11 @@ func (d *redialer) advance(sessionID string, seq int64, event string) {
 	if event == schema.EventSessionClosed {
 		delete(d.places, sessionID)
 	} else if seq > 0 {
-		d.place(sessionID, seq).seq = seq
+		p := d.place(sessionID, 0)
+		if seq <= p.seq {
+			p.repeats++
+		}
+		p.seq = seq
 	}
 }
 
@@ -110,6 +116,9 @@ func (d *redialer) restore(ctx context.Context, l *link) error {
 	d.mu.Unlock()
 	for _, hello := range hellos {
 		if err := l.Call(ctx, "initialize", hello, nil); err != nil {
+			if d.OnRefused != nil && rpc.Refused(err) {
+				d.OnRefused(err)
+			}
 			return fmt.Errorf("initialize: %w", err)
 		}
 	}

@@ -49,15 +49,23 @@ func (s *Server) choose(ctx context.Context, ids ...string) (node journal.Node, 
 			return *owner, true, nil
 		}
 	}
-	if peers := s.Cluster.Peers(); s.Sessions.Draining() && len(peers) > 0 && s.Cluster.Dial != nil {
+	if peers := s.heirs(); s.Sessions.Draining() && len(peers) > 0 {
 		return peers[rand.N(len(peers))], false, nil
 	}
 	return here(), true, nil
 }
 
+// heirs returns the nodes to which this one can pass requests during a drain.
+func (s *Server) heirs() []journal.Node {
+	if s.Cluster.Dial == nil {
+		return nil
+	}
+	return s.Cluster.Peers()
+}
+
 // strands reports whether a drain has let go of a session that no other node can take.
 func (s *Server) strands(id string) bool {
-	return s.Sessions.Draining() && !s.Sessions.Finishing(id) && len(s.Cluster.Peers()) == 0
+	return s.Sessions.Draining() && !s.Sessions.Finishing(id) && len(s.heirs()) == 0
 }
 
 // dial opens a link, which closes when its node is gone.

@@ -24,10 +24,11 @@ type forwarder struct {
 	*connection
 	// ctx ends with the connection, or when the server closes.
 	ctx context.Context
-	// unawaited are the waits for runs that the client began and did not wait for.
-	unawaited sync.WaitGroup
 
 	mu sync.Mutex
+	// unawaited has a channel that closes with each run which the client began and did not wait for.
+	// It is no WaitGroup because a server that closes waits for them while more arrive.
+	unawaited map[chan struct{}]struct{}
 	// hellos are the parameters of each initialize.
 	hellos []schema.JSON
 	routes map[string]*route
@@ -35,7 +36,7 @@ type forwarder struct {
 
 func newForwarder(c *connection) *forwarder {
 	ctx, cancel := context.WithCancel(c.server.closing)
-	f := &forwarder{connection: c, ctx: ctx, routes: map[string]*route{}}
+	f := &forwarder{connection: c, ctx: ctx, routes: map[string]*route{}, unawaited: map[chan struct{}]struct{}{}}
 	context.AfterFunc(c.conn.Context(), cancel)
 	context.AfterFunc(c.input, f.greetAll)
 	return f
@@ -112,7 +113,12 @@ func (f *forwarder) linked() []*route {
 }
 
 func (f *forwarder) finish() {
-	f.unawaited.Wait()
+	f.mu.Lock()
+	runs := slices.Collect(maps.Keys(f.unawaited))
+	f.mu.Unlock()
+	for _, ended := range runs {
+		<-ended
+	}
 	var finishing sync.WaitGroup
 	for _, r := range f.linked() {
 		finishing.Go(func() { _, _ = r.call(methodFinish, schema.JSON("{}"), nil) }) // the link's end does as much
@@ -153,22 +159,35 @@ func (f *forwarder) forward(r *request, id string, params schema.JSON) (schema.J
 }
 
 // prompt takes two steps, so that the client's next request follows the storing and not the run.
+// That request must not overtake the wait, as it may remove the session.
 func (f *forwarder) prompt(r *request, route *route, params schema.JSON) (schema.JSON, error) {
 	accepted, err := route.call(r.method, schema.With(params, "wait", false), nil)
 	if err != nil {
 		return nil, err
 	}
-	r.tookEffect()
 	run := schema.MustMarshal(schema.WaitParams{SessionRef: schema.SessionRef{SessionID: route.id}, RunID: gjson.GetBytes(accepted, "runId").Str})
 	if gjson.GetBytes(params, "wait").Type != gjson.False {
-		return route.call("session.wait", run, nil)
+		return route.call("session.wait", run, r.tookEffect)
 	}
-	_, release := f.use(route.id)
-	f.unawaited.Go(func() {
+	f.follow(route.id, run)
+	return accepted, nil
+}
+
+// follow begins to wait for a run on behalf of [forwarder.finish].
+func (f *forwarder) follow(id string, run schema.JSON) {
+	route, release := f.use(id)
+	ended := make(chan struct{})
+	f.mu.Lock()
+	f.unawaited[ended] = struct{}{}
+	f.mu.Unlock()
+	go func() {
 		defer release()
 		_, _ = route.call("session.wait", run, nil)
-	})
-	return accepted, nil
+		close(ended)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.unawaited, ended)
+	}()
 }
 
 // ask passes a node's question to the client, in its place among the events.

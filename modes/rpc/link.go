@@ -41,7 +41,7 @@ func linkMethods() map[string]method {
 
 // redirect returns the error to answer a link's request with.
 func (r *request) redirect(err error) error {
-	hasHeir := r.fromPeer || len(r.server.Cluster.Peers()) > 0 // a peer may have joined since the last heartbeat
+	hasHeir := r.fromPeer || len(r.server.heirs()) > 0 // a peer may have joined since the last heartbeat
 	leaving := errors.Is(err, session.ErrShuttingDown) && hasHeir && !r.server.Sessions.Finishing(r.subject())
 	if leaving || errors.Is(err, journal.ErrElsewhere) || errors.Is(err, journal.ErrOutage) {
 		return misplaced.Errorf("%w", err)

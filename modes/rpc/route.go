@@ -75,13 +75,25 @@ func (r *route) aim(others []string) error {
 }
 
 // greet brings the link up to date with what the client has said of itself.
-func (r *route) greet() { _, _ = r.connect(r.ctx) } // the next request meets the same fault
+// It yields its turn each time the node is given up, so that the requests behind it can fail.
+func (r *route) greet() {
+	for r.ctx.Err() == nil {
+		ctx := r.untilGivenUp()
+		if _, _ = r.connect(ctx); ctx.Err() == nil { // the next request meets any other fault too
+			return
+		}
+	}
+}
+
+func (r *route) untilGivenUp() context.Context {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.reach
+}
 
 // call sends a request. sent may be nil.
 func (r *route) call(method string, params schema.JSON, sent func()) (result schema.JSON, err error) {
-	r.mu.Lock()
-	ctx := r.reach
-	r.mu.Unlock()
+	ctx := r.untilGivenUp()
 	c, err := r.connect(ctx)
 	if err == nil {
 		err = c.Call(wire.WhenSent(ctx, method, sent), method, params, &result)
@@ -100,7 +112,8 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 	defer r.turn.Unlock()
 	if !r.linked.Load() {
 		c, err := client.Connect(ctx, client.Options{
-			Dial: r.dial, OnEvent: r.relay, OnLost: r.lost, OnResume: r.resumed, Misplaced: isMisplaced, Patience: math.MaxInt64,
+			Dial: r.dial, OnEvent: r.relay, OnLost: r.lost, OnResume: r.resumed, OnRefused: r.fail,
+			Misplaced: isMisplaced, Replay: true, Patience: math.MaxInt64,
 		})
 		if err != nil {
 			return nil, err
@@ -121,8 +134,9 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 		}
 		r.greeted++
 	}
-	if r.f.input.Err() != nil && !r.toldEnd.Swap(true) {
-		_ = r.client.Call(ctx, methodEndInput, schema.None{}, nil) // a lost link is told again
+	// A link that is lost meanwhile has the next one told.
+	if r.f.input.Err() != nil && !r.toldEnd.Swap(true) && r.client.Call(ctx, methodEndInput, schema.None{}, nil) != nil && ctx.Err() != nil {
+		r.toldEnd.Store(false)
 	}
 	return r.client, nil
 }
