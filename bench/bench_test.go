@@ -61,12 +61,6 @@ func TestWorkloads(t *testing.T) {
 }
 
 func TestTheTableJudgesTheMedianAgainstTheAim(t *testing.T) {
-	runs := func(values ...float64) (samples []sample) {
-		for _, value := range values {
-			samples = append(samples, sample{{wallTime, "ms", value}})
-		}
-		return samples
-	}
 	var out strings.Builder
 	printResults(&out, workload{aims: map[string]float64{wallTime: 10}}, []*result{
 		{program: "quick", samples: runs(1234, 0.5, 9)},
@@ -94,4 +88,48 @@ func TestAnUnknownWorkloadIsNamed(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), `"nap"`) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestTheVerdictIsOnTheBestPeerBesidePrimedOnItsAPI(t *testing.T) {
+	c := contest{targets: []target{{wallTime, 10}}}
+	results := []*result{
+		{program: primed, api: "chat", samples: runs(10, 10, 10)},
+		{program: primed, api: "responses", samples: runs(20, 10, 40)},
+		{program: "slow", api: "chat", samples: runs(500, 400, 600)},
+		{program: "quick", api: "responses", samples: runs(100, 150, 160)},
+	}
+	var out strings.Builder
+	printContest(&out, c, workload{}, results, true)
+	const rows = "wall time quick responses 150 ms (100 to 160) 20.0 ms (10.0 to 40.0) 7.50x (4.00 to 15.0) 10x, MISSED " +
+		"wall time slow chat 500 ms (400 to 600) 10.0 ms (10.0 to 10.0) 50.0x (40.0 to 60.0) ("
+	if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), rows) {
+		t.Errorf("the table is:\n%s", &out)
+	}
+}
+
+func TestAContestRunsOnTheAPIsOfThePeersThatTakePart(t *testing.T) {
+	peers := []program{{kind: piDurable, api: "chat"}, {kind: codex, api: "responses"}}
+	for _, c := range contests() {
+		w, want := c.workload(peers), []string{"chat"}
+		if slices.Contains([]string{"reply", "deltas", "open"}, c.name) {
+			want = append(want, "responses")
+		}
+		if !slices.EqualFunc(w.apis, want, func(a api, name string) bool { return a.name == name }) {
+			t.Errorf("%s runs on %v, not %v", c.name, w.apis, want)
+		}
+	}
+}
+
+func TestPeersAreNotRunOutsideANewNetworkNamespace(t *testing.T) {
+	err := holdContests(t.Context(), options{scale: 1}, t.TempDir(), t.TempDir(), t.Output())
+	if err == nil || !strings.Contains(err.Error(), "network namespace") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func runs(wallTimes ...float64) (samples []sample) {
+	for _, value := range wallTimes {
+		samples = append(samples, sample{{wallTime, "ms", value}})
+	}
+	return samples
 }

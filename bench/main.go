@@ -1,5 +1,6 @@
 // Command bench builds primed, drives it from outside with default settings
-// against a model that answers at once, and prints what it costs beside each aim.
+// against a model that answers at once, and prints what it costs beside
+// its peers, and beside each aim.
 //
 // A run that did not do its work is an error, never a figure. A missed aim is only reported.
 package main
@@ -31,10 +32,17 @@ type options struct {
 	runs     int
 	scale    float64
 	baseline string
+	// Without either, peers are measured unless workloads are named.
+	onlyPeers, noPeers bool
 }
 
 // A program is one of those compared. Its kind picks a workload's driver.
-type program struct{ name, kind, path string }
+type program struct {
+	name, kind, path string
+	// api is the name of the only one that a peer is run on, and prepare fits a stage to the peer.
+	api     string
+	prepare func(*stage) error
+}
 
 const primed = "primed"
 
@@ -43,6 +51,8 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 0, "measure each workload this many times (default: its own count)")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply each workload's size; aims are shown only at 1")
 	flag.StringVar(&o.baseline, "baseline", "", "also measure the primed binary at this `path`, in turn with this tree's")
+	flag.BoolVar(&o.onlyPeers, "peers", false, "print only the table of peers, which needs Linux, Node.js 22 and npm")
+	flag.BoolVar(&o.noPeers, "no-peers", false, "leave the peers out, as naming workloads without -peers does")
 	flag.Usage = usage
 	flag.Parse()
 	o.names = flag.Args()
@@ -61,13 +71,27 @@ func usage() {
 	for _, w := range workloads() {
 		fmt.Fprintf(os.Stderr, "  %-14s %s\n", w.name, w.describe())
 	}
+	fmt.Fprint(os.Stderr, "workloads with peers:")
+	for _, c := range contests() {
+		fmt.Fprint(os.Stderr, " ", c.name)
+	}
+	fmt.Fprintln(os.Stderr)
 }
 
 func benchmark(ctx context.Context, o options, out io.Writer) error {
 	if o.runs < 0 || !(o.scale > 0) {
 		return errors.New("-runs and -scale must be positive")
 	}
-	chosen, err := choose(o.names)
+	if o.onlyPeers && (o.noPeers || o.baseline != "") {
+		return errors.New("-peers goes with neither -no-peers nor -baseline")
+	}
+	if root := os.Getenv(peersVariable); root != "" {
+		return holdContests(ctx, o, os.Getenv(binVariable), root, out)
+	}
+	chosen, err := named(workloads(), o.names, "workload", func(w workload) string { return w.name })
+	if err == nil && o.onlyPeers {
+		_, err = chooseContests(o.names)
+	}
 	if err != nil {
 		return err
 	}
@@ -80,12 +104,20 @@ func benchmark(ctx context.Context, o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	printMachine(out)
+	if o.onlyPeers {
+		return racePeers(ctx, o, bin, out)
+	}
+	if !o.noPeers && len(o.names) == 0 {
+		if err := racePeers(ctx, o, bin, out); errors.Is(err, errUnavailable) {
+			fmt.Fprintln(os.Stderr, "peers:", err)
+		} else if err != nil {
+			return err
+		}
+	}
 	printHeading(out)
 	for _, w := range chosen {
-		w.runs = cmp.Or(o.runs, w.runs)
-		if o.scale != 1 {
-			w.size, w.aims = max(1, int(float64(w.size)*o.scale)), nil
-		}
+		w = w.resized(o)
 		results, err := measure(ctx, w, programs, filepath.Join(bin, "launch"))
 		if errors.Is(err, errUnavailable) {
 			fmt.Fprintf(os.Stderr, "%s: %v\n", w.name, err)
@@ -98,16 +130,24 @@ func benchmark(ctx context.Context, o options, out io.Writer) error {
 	return nil
 }
 
-func choose(names []string) ([]workload, error) {
-	all := workloads()
+func (w workload) resized(o options) workload {
+	w.runs = cmp.Or(o.runs, w.runs)
+	if o.scale != 1 {
+		w.size, w.aims = max(1, int(float64(w.size)*o.scale)), nil
+	}
+	return w
+}
+
+// named picks from all by name. No names pick all.
+func named[T any](all []T, names []string, noun string, nameOf func(T) string) ([]T, error) {
 	if len(names) == 0 {
 		return all, nil
 	}
-	var chosen []workload
+	var chosen []T
 	for _, name := range names {
-		i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
+		i := slices.IndexFunc(all, func(item T) bool { return nameOf(item) == name })
 		if i < 0 {
-			return nil, fmt.Errorf("there is no workload %q; -h lists them, and flags come first", name)
+			return nil, fmt.Errorf("there is no %s %q; -h lists them, and flags come first", noun, name)
 		}
 		chosen = append(chosen, all[i])
 	}
@@ -121,12 +161,12 @@ func build(ctx context.Context, bin, baseline string) ([]program, error) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build primed: %w\n%s", err, output)
 	}
-	programs := []program{{primed, primed, filepath.Join(bin, "primed")}}
+	programs := []program{{name: primed, kind: primed, path: filepath.Join(bin, "primed")}}
 	if baseline == "" {
 		return programs, nil
 	}
 	path, err := filepath.Abs(baseline)
-	return append(programs, program{"baseline", primed, path}), err
+	return append(programs, program{name: "baseline", kind: primed, path: path}), err
 }
 
 // A result is one program's runs of one workload on one API.
@@ -136,9 +176,20 @@ type result struct {
 	samples      []sample
 }
 
-// measure runs a workload on each program that has a driver for it, and each of its
-// APIs. They take turns, so that a change in the machine's load falls on all alike.
+// measure runs a workload on builds of primed, and compares its APIs.
 func measure(ctx context.Context, w workload, programs []program, launcher string) ([]*result, error) {
+	results, err := alternate(ctx, w, programs, launcher)
+	if len(w.apis) > 1 {
+		for ofProgram := range slices.Chunk(results, len(w.apis)) {
+			compareAPIs(ofProgram)
+		}
+	}
+	return results, err
+}
+
+// alternate runs a workload on each program that has a driver for it, and each of its
+// APIs. They take turns, so that a change in the machine's load falls on all alike.
+func alternate(ctx context.Context, w workload, programs []program, launcher string) ([]*result, error) {
 	var results []*result
 	for _, p := range programs {
 		drive := w.drivers[p.kind]
@@ -146,11 +197,19 @@ func measure(ctx context.Context, w workload, programs []program, launcher strin
 			continue
 		}
 		for _, api := range w.apis {
+			if p.api != "" && p.api != api.name {
+				continue
+			}
 			s, err := newStage(ctx, p.path, launcher, api)
 			if err != nil {
 				return nil, err
 			}
 			defer s.close()
+			if p.prepare != nil {
+				if err := p.prepare(s); err != nil {
+					return nil, fmt.Errorf("prepare %s: %w", p.name, err)
+				}
+			}
 			run, err := bounded(ctx, func(ctx context.Context) (trial, error) { return drive(ctx, s, w.size) })
 			if err != nil {
 				return nil, fmt.Errorf("set up %s on %s: %w", p.name, api.name, err)
@@ -168,11 +227,6 @@ func measure(ctx context.Context, w workload, programs []program, launcher strin
 			if round >= warmUps {
 				r.samples = append(r.samples, taken)
 			}
-		}
-	}
-	if len(w.apis) > 1 {
-		for ofProgram := range slices.Chunk(results, len(w.apis)) {
-			compareAPIs(ofProgram)
 		}
 	}
 	return results, nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -21,6 +22,8 @@ type stage struct {
 	model                          *model
 	// env is added to the environment of the processes that start from now on.
 	env []string
+	// lead comes before the arguments of every process, and printMode just before a prompt to print the answer to.
+	lead, printMode []string
 
 	// life ends the processes that are still running.
 	life    context.Context
@@ -33,7 +36,7 @@ func newStage(ctx context.Context, program, launcher string, api api) (*stage, e
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{program: program, launcher: launcher, root: root, model: startModel(api)}
+	s := &stage{program: program, launcher: launcher, root: root, model: startModel(api), printMode: []string{"--print"}}
 	s.project, s.agent = filepath.Join(root, "project"), filepath.Join(root, "home", ".prime", "agent")
 	s.sessions = filepath.Join(s.agent, "primed", "sessions")
 	s.life, s.end = context.WithCancel(ctx)
@@ -87,7 +90,7 @@ func (s *stage) startOn(stdin, stdout *os.File, args ...string) (*process, error
 	}
 	defer reporter.Close()
 	p, stderr := &process{exited: make(chan struct{})}, new(bytes.Buffer)
-	cmd := exec.CommandContext(s.life, s.launcher, append([]string{s.program}, args...)...)
+	cmd := exec.CommandContext(s.life, s.launcher, slices.Concat([]string{s.program}, s.lead, args)...)
 	cmd.Dir, cmd.Env = s.project, append([]string{"HOME=" + filepath.Join(s.root, "home"), "PATH=" + os.Getenv("PATH")}, s.env...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = &p.stdout, stderr, []*os.File{reporter}
 	if stdin != nil {
@@ -123,7 +126,7 @@ func (p *process) wait(ctx context.Context) (cost, error) {
 
 // print runs one prompt in print mode, and fails unless the model's script reached its end.
 func (s *stage) print(ctx context.Context, flags ...string) (cost, error) {
-	p, err := s.start(append(flags, "--print", prompt)...)
+	p, err := s.start(slices.Concat(flags, s.printMode, []string{prompt})...)
 	if err != nil {
 		return cost{}, err
 	}

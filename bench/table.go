@@ -34,8 +34,12 @@ func megabytes(name string, bytes int64) figure { return figure{name, "MB", floa
 
 const rowFormat = "  %-30s %-9s %-10s %11s  %-17s %s\n"
 
+func printMachine(out io.Writer) {
+	fmt.Fprintf(out, "%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+}
+
 func printHeading(out io.Writer) {
-	fmt.Fprintf(out, "%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Fprintln(out)
 	fmt.Fprintf(out, rowFormat, "figure", "program", "API", "median", "least to most", "aim")
 }
 
@@ -54,10 +58,13 @@ func printResults(out io.Writer, w workload, results []*result) {
 			} else if ok {
 				verdict = fmt.Sprintf("%g %s, MISSED by %.0f%%", aim, f.unit, 100*(middle/aim-1))
 			}
-			spread := rounded(slices.Min(values)) + " to " + rounded(slices.Max(values))
-			fmt.Fprintf(out, rowFormat, f.name, r.program, r.api, rounded(middle)+" "+f.unit, spread, verdict)
+			fmt.Fprintf(out, rowFormat, f.name, r.program, r.api, rounded(middle)+" "+f.unit, spread(values), verdict)
 		}
 	}
+}
+
+func spread(values []float64) string {
+	return rounded(slices.Min(values)) + " to " + rounded(slices.Max(values))
 }
 
 func (r *result) values(name string) []float64 {
