@@ -140,3 +140,16 @@ func TestAClientThatStallsWhileItsSessionMovesMissesNoStoredEvent(t *testing.T) 
 	w.Eventually("the events", func() bool { return len(seqs.String()) >= len(history) })
 	equal(t, seqs.String(), history)
 }
+
+func TestAClientIsWarnedWhenItsRunCannotGoOnAtTheNextNode(t *testing.T) {
+	w := world(t)
+	installGate(w, replaySafe)
+	w.Model.Script(call("gate", nil), say("through"))
+	p := newPair(w, nil, "--drain", "1ms")
+	p.far.Do("session.attach", onS(P{}))
+	p.far.Begin("s", "go")
+	awaitGate(w, "gate", 1)
+	w.Install("gate.ts", "export default (pi => {")
+	p.owner.Signal(syscall.SIGTERM)
+	contains(t, p.far.Await("warning", 1).Get("message").Str, "new node", "gate.ts:1")
+}

@@ -139,8 +139,9 @@ func (f *forwarder) forward(r *request, id string, params schema.JSON) (schema.J
 	switch r.method {
 	case "session.prompt":
 		return f.prompt(r, route, params)
-	case "session.wait", "session.abort", "session.compact", "tool.call", "task.abort":
+	case "session.wait", "session.compact", "tool.call", "task.abort":
 		// These take effect long before they return. The link keeps the order from here on.
+		// An abort is not among them: repeated after a move, it could end the next prompt's run.
 		return route.call(r.method, params, r.tookEffect)
 	case "session.create", "session.fork":
 		params = schema.With(params, "id", id)

@@ -237,8 +237,11 @@ func (r *route) lost() {
 	}
 }
 
-func (r *route) resumed(_ schema.Attachment, err error) {
-	if err != nil {
-		r.relay(schema.NewEvent(schema.EventSessionClosed, schema.EventHead{SessionID: r.id}, schema.SessionClosed{Deleted: schema.KindOf(err) == schema.NotFound}))
+func (r *route) resumed(now schema.Attachment, err error) {
+	switch head := (schema.EventHead{SessionID: r.id}); {
+	case err != nil:
+		r.relay(schema.NewEvent(schema.EventSessionClosed, head, schema.SessionClosed{Deleted: schema.KindOf(err) == schema.NotFound}))
+	case now.Error != "":
+		r.relay(schema.NewEvent(schema.EventWarning, head, schema.Warning{Message: "on the session's new node: " + now.Error}))
 	}
 }
