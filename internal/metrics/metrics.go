@@ -4,11 +4,10 @@
 package metrics
 
 import (
-	"fmt"
 	"io"
+	"runtime"
 	"time"
 
-	vm "github.com/VictoriaMetrics/metrics"
 	"github.com/tidwall/gjson"
 
 	"primed/schema"
@@ -19,43 +18,26 @@ const ContentType = "text/plain; version=0.0.4; charset=utf-8"
 
 // A Meter is a session.Meter.
 type Meter struct {
-	runs, calls, tokens, cost, first, whole family
+	runs, calls, tokens, cost, first, whole *family
 	tools, models                           names
-	seconds                                 []float64
 }
-
-// A family is the series of one name. Each has a set of its own, as the library writes no help text.
-type family struct {
-	name, kind, help string
-	*vm.Set
-}
-
-func newFamily(name, kind, help string) family {
-	return family{"primed_" + name, kind, help, vm.NewSet()}
-}
-
-func (f family) series(labels string) string { return f.name + "{" + labels + "}" }
 
 // New returns a meter at zero.
 func New() *Meter {
+	seconds := []float64{0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 600}
 	m := &Meter{
-		runs:    newFamily("runs_total", "counter", "Runs that have ended."),
-		calls:   newFamily("tool_calls_total", "counter", "Tool calls that have ended."),
-		tokens:  newFamily("tokens_total", "counter", "Tokens used."),
-		cost:    newFamily("cost_dollars_total", "counter", "What the tokens cost, in US dollars."),
-		first:   newFamily("model_first_delta_seconds", "histogram", "Time until a reply's first delta."),
-		whole:   newFamily("model_reply_seconds", "histogram", "Time for a whole reply, with its retries."),
-		seconds: []float64{0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120, 300, 600},
+		runs:   newFamily("primed_runs_total", "counter", "Runs that have ended."),
+		calls:  newFamily("primed_tool_calls_total", "counter", "Tool calls that have ended."),
+		tokens: newFamily("primed_tokens_total", "counter", "Tokens used."),
+		cost:   newFamily("primed_cost_dollars_total", "counter", "What the tokens cost, in US dollars."),
+		first:  newFamily("primed_model_first_delta_seconds", "histogram", "Time until a reply's first delta.", seconds...),
+		whole:  newFamily("primed_model_reply_seconds", "histogram", "Time for a whole reply, with its retries.", seconds...),
 	}
 	// A series that appears only with its first event hides that event from rate().
 	for _, status := range []string{schema.StatusDone, schema.StatusError, schema.StatusAborted, schema.StatusLimit, schema.StatusUnmet} {
-		m.ended(status)
+		m.runs.add(label("status", status), 0)
 	}
 	return m
-}
-
-func (m *Meter) ended(status string) *vm.Counter {
-	return m.runs.GetOrCreateCounter(m.runs.series(label("status", status)))
 }
 
 // Stored counts an entry, unless it only bills a parent for what its subagent's entries have counted.
@@ -66,7 +48,7 @@ func (m *Meter) Stored(e *schema.Entry, billed bool) {
 	provider, model := e.Provider, e.Model
 	switch {
 	case e.Kind() == schema.EntryRunEnd:
-		m.ended(gjson.GetBytes(e.Data, "status").Str).Inc()
+		m.runs.add(label("status", gjson.GetBytes(e.Data, "status").Str), 1)
 	case e.Kind() == schema.EntryToolResult:
 		m.called(gjson.GetBytes(e.Data, "toolName").Str, gjson.GetBytes(e.Data, "isError").Bool(), e.Interrupted)
 	case e.Message == nil:
@@ -87,19 +69,19 @@ func (m *Meter) called(tool string, failed, interrupted bool) {
 	} else if failed {
 		outcome = "error"
 	}
-	m.calls.GetOrCreateCounter(m.calls.series(label("tool", m.tools.admit(tool, outcome == "ok")) + "," + label("outcome", outcome))).Inc()
+	m.calls.add(label("tool", m.tools.admit(tool, outcome == "ok"))+","+label("outcome", outcome), 1)
 }
 
 // spent ignores amounts below zero, which an extension may report and a counter cannot take.
 func (m *Meter) spent(model string, usage *schema.Usage) {
 	count := func(kind string, tokens int64) {
-		m.tokens.GetOrCreateCounter(m.tokens.series(model + "," + label("kind", kind))).AddInt64(max(tokens, 0))
+		m.tokens.add(model+","+label("kind", kind), float64(max(tokens, 0)))
 	}
 	count("input", usage.Input)
 	count("output", usage.Output)
 	count("cache_read", usage.CacheRead)
 	count("cache_write", usage.CacheWrite)
-	m.cost.GetOrCreateFloatCounter(m.cost.series(model)).Add(max(usage.Cost.Total, 0))
+	m.cost.add(model, max(usage.Cost.Total, 0))
 }
 
 func (m *Meter) model(provider, model string, worked bool) string {
@@ -114,19 +96,20 @@ func (m *Meter) model(provider, model string, worked bool) string {
 func (m *Meter) Replied(reply *schema.Message, first, whole time.Duration) {
 	model := m.model(reply.Provider, reply.Model, reply.ErrorMessage == "")
 	if first > 0 {
-		m.first.GetOrCreatePrometheusHistogramExt(m.first.series(model), m.seconds).Update(first.Seconds())
+		m.first.add(model, first.Seconds())
 	}
-	m.whole.GetOrCreatePrometheusHistogramExt(m.whole.series(model), m.seconds).Update(whole.Seconds())
+	m.whole.add(model, whole.Seconds())
 }
 
 // Write writes all that was counted, and the number of sessions in each of the states given.
 func (m *Meter) Write(w io.Writer, states map[string]int) {
-	sessions := newFamily("sessions", "gauge", "Sessions in each state.")
+	sessions := newFamily("primed_sessions", "gauge", "Sessions in each state.")
 	for state, count := range states {
-		sessions.NewGauge(sessions.series(label("state", state)), nil).Set(float64(count))
+		sessions.add(label("state", state), float64(count))
 	}
-	for _, f := range []family{m.runs, m.calls, m.tokens, m.cost, m.first, m.whole, sessions} {
-		fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f.name, f.help, f.kind)
-		f.WritePrometheus(w)
+	goroutines := newFamily("go_goroutines", "gauge", "Goroutines that exist.")
+	goroutines.add("", float64(runtime.NumGoroutine()))
+	for _, f := range []*family{m.runs, m.calls, m.tokens, m.cost, m.first, m.whole, sessions, goroutines} {
+		f.write(w)
 	}
 }
