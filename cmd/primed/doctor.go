@@ -116,8 +116,9 @@ func (p place) loadExtensions(ctx context.Context, dir config.AgentDir, options 
 	if err != nil {
 		return loaded, err
 	}
-	loaded.Models, _ = c.Models(ctx, schema.ModelParams{SessionID: info.SessionID}) // a broken models.json has a check of its own
-	loaded.Extensions, err = c.Extensions(ctx, info.SessionID)
+	if loaded.Extensions, err = c.Extensions(ctx, info.SessionID); len(loaded.Extensions) > 0 { // only theirs are looked for
+		loaded.Models, _ = c.Models(ctx, schema.ModelParams{SessionID: info.SessionID}) // a broken models.json has a check of its own
+	}
 	bench, engine := own.host.Bench(options.Cwd, p.secrets), jsext.NewEngine(jsext.Options{})
 	defer bench.Close()
 	defer engine.Close()

@@ -29,7 +29,7 @@ func newModels() *cobra.Command {
 		Short: "List the models that can be used, with their windows and prices",
 		RunE: func(_ *cobra.Command, words []string) error {
 			return withOwnProcess(&f.placeFlags, func(ctx context.Context, c *client.Client, _ place) error {
-				models, err := f.list(ctx, c)
+				models, err := f.list(ctx, c, words)
 				if err != nil {
 					return err
 				}
@@ -47,8 +47,9 @@ func newModels() *cobra.Command {
 	return cmd
 }
 
-// list asks a session that stores nothing, as extensions register their models with a session.
-func (f *modelsFlags) list(ctx context.Context, c *client.Client) ([]schema.ListedModel, error) {
+// list returns the usable models that have every word in their name, or failing that the others.
+// It asks a session that stores nothing, as extensions register their models with a session.
+func (f *modelsFlags) list(ctx context.Context, c *client.Client, words []string) ([]schema.ListedModel, error) {
 	var p schema.CreateParams
 	p.Ephemeral, p.Extensions, p.NoExtensions = new(true), f.extensions, &f.noExtensions
 	if f.trust {
@@ -63,17 +64,20 @@ func (f *modelsFlags) list(ctx context.Context, c *client.Client) ([]schema.List
 	if err != nil {
 		return nil, err
 	}
-	return c.Models(ctx, schema.ModelParams{SessionID: info.SessionID})
+	matching := func(onlyUsable bool) ([]schema.ListedModel, error) {
+		models, err := c.Models(ctx, schema.ModelParams{SessionID: info.SessionID, Usable: onlyUsable})
+		return slices.DeleteFunc(models, func(m schema.ListedModel) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(m.Name()), strings.ToLower(word)) })
+		}), err
+	}
+	models, err := matching(!f.all)
+	if err != nil || len(models) > 0 || f.all {
+		return models, err
+	}
+	return matching(false)
 }
 
-// print lists the models that have every word in their name. If none of them is usable, it lists them all the same.
 func (f *modelsFlags) print(models []schema.ListedModel, words []string) error {
-	models = slices.DeleteFunc(models, func(m schema.ListedModel) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(m.Name()), strings.ToLower(word)) })
-	})
-	if usable := slices.DeleteFunc(slices.Clone(models), func(m schema.ListedModel) bool { return !m.Usable }); len(usable) > 0 && !f.all {
-		models = usable
-	}
 	if f.asJSON {
 		return printJSON(schema.ModelList{Models: models})
 	}
