@@ -82,6 +82,7 @@ func NewRegistry() *Registry {
 			// Without pings, a retry would go down the same dead connection.
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 			MaxIdleConnsPerHost: 256,
+			ReadBufferSize:      wire.ReadBytes,
 			IdleConnTimeout:     90 * time.Second,
 			DisableCompression:  true, // a compressor holds deltas back
 		},

@@ -101,7 +101,8 @@ func (r *remote) exchange(ctx context.Context, req *schema.Request, reply *wire.
 	}
 	watchdog := time.AfterFunc(r.silence, cancel)
 	defer watchdog.Stop()
-	response, err := r.http.Do(request)
+	var stream inflow
+	response, err := r.http.Do(stream.watch(request))
 	if err != nil {
 		return r.interrupted(ctx, err)
 	}
@@ -115,7 +116,8 @@ func (r *remote) exchange(ctx context.Context, req *schema.Request, reply *wire.
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxLeftover)) // the status says enough
 		return wire.ResponseFailure(response.StatusCode, response.Header, string(body))
 	}
-	if err := reply.Read(response.Body, r.api.Decoder(reply), func() { watchdog.Reset(r.silence) }); err != nil {
+	stream.Response = response
+	if err := reply.Read(&stream, r.api.Decoder(reply), func() { watchdog.Reset(r.silence) }); err != nil {
 		return r.interrupted(ctx, err)
 	}
 	watchdog.Reset(drainTime)

@@ -37,6 +37,15 @@ func (d *decoder) Complete() bool {
 	return d.finished || d.begun && !d.needsFinish
 }
 
+// IsLabel implements [wire.Labelled].
+func (*decoder) IsLabel(name string) bool {
+	switch name {
+	case "id", "object", "created", "model", "provider", "service_tier", "system_fingerprint":
+		return true
+	}
+	return false
+}
+
 // Event never reports the last event: usage may follow the finish reason.
 func (d *decoder) Event(chunk gjson.Result) (last bool, err error) {
 	for name, value := range chunk.ForEach {
@@ -224,6 +233,9 @@ func isWhole(arguments string) bool {
 }
 
 func (d *decoder) count(usage gjson.Result) {
+	if usage.Type == gjson.Null {
+		return
+	}
 	prompt, output := usage.Get("prompt_tokens").Int(), usage.Get("completion_tokens").Int()
 	if prompt == 0 && output == 0 {
 		return

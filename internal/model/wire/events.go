@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -15,11 +16,22 @@ import (
 // maxStray is how much is kept of a response that turns out not to be an event stream.
 const maxStray = 4096
 
+// ReadBytes is how much of a response is read at a time.
+const ReadBytes = 32 << 10
+
+var readBuffers = sync.Pool{New: func() any { return new([ReadBytes]byte) }}
+
 // Read passes a stream of server-sent events to a decoder, until the last
 // event or the end of the input. It calls alive for each event, but not for
 // comments. The error is a [*Failure], or else that of the input.
 func (r *Reply) Read(stream io.Reader, decoder Decoder, alive func()) error {
-	events := newEventReader(stream)
+	buffer := readBuffers.Get().(*[ReadBytes]byte)
+	defer readBuffers.Put(buffer)
+	r.batch.stream = stream
+	defer r.batch.end()
+	events := newEventReader(&r.batch, buffer[:])
+	labelled, _ := decoder.(Labelled)
+	var heading heading
 	seen := false
 	for events.next() {
 		seen = true
@@ -31,10 +43,15 @@ func (r *Reply) Read(stream io.Reader, decoder Decoder, alive func()) error {
 		if !bytes.HasPrefix(data, []byte("{")) {
 			continue
 		}
+		data, repeated := heading.cut(data)
 		if !IsJSON(data) {
 			return &Failure{Message: "the stream has an event that is not valid JSON", Transient: true}
 		}
-		last, err := decoder.Event(gjson.ParseBytes(data))
+		event := gjson.ParseBytes(data)
+		if !repeated && labelled != nil {
+			heading = headingOf(event, labelled)
+		}
+		last, err := decoder.Event(event)
 		r.floorUsage()
 		if r.Full() {
 			return tooLong()
@@ -80,9 +97,9 @@ type eventReader struct {
 	afterCR  bool // a line feed that comes next belongs to the last line
 }
 
-func newEventReader(stream io.Reader) *eventReader {
+func newEventReader(stream io.Reader, buffer []byte) *eventReader {
 	e := &eventReader{lines: bufio.NewScanner(stream)}
-	e.lines.Buffer(nil, schema.MaxMessageBytes)
+	e.lines.Buffer(buffer, schema.MaxMessageBytes)
 	e.lines.Split(e.splitLine)
 	return e
 }

@@ -25,11 +25,11 @@ type Reply struct {
 
 	parts []*Part
 	size  int
-	emit  func(schema.Delta)
+	batch batch
 }
 
-// NewReply returns a reply that passes each piece to emit.
-func NewReply(emit func(schema.Delta)) *Reply { return &Reply{emit: emit} }
+// NewReply returns a reply that passes its pieces to emit. [Reply.Read] may join neighbours.
+func NewReply(emit func(schema.Delta)) *Reply { return &Reply{batch: batch{emit: emit}} }
 
 // A Part is a block that is still arriving. Its text, thinking or arguments
 // come through [Part.Write]; the other fields are set directly, from [Reply.Keep].
@@ -123,7 +123,7 @@ func (p *Part) Write(piece string) {
 	}
 	p.text.WriteString(piece)
 	p.reply.size += len(piece)
-	p.reply.emit(schema.Delta{Kind: p.kind, Index: p.index, Delta: piece})
+	p.reply.batch.add(schema.Delta{Kind: p.kind, Index: p.index, Delta: piece})
 }
 
 // Replace puts a call's whole arguments in place of pieces that disagree with them.
@@ -208,7 +208,13 @@ func parseArguments(text string) (arguments schema.JSON, fault string) {
 	return arguments, ""
 }
 
+// shortJSON is too short to nest deeply, so the faster check, which has no limit on depth, can have it.
+const shortJSON = 8 << 10
+
 // IsJSON reports whether text is one whole JSON value.
 func IsJSON(text []byte) bool {
+	if len(text) <= shortJSON {
+		return gjson.ValidBytes(text)
+	}
 	return schema.JSON(text).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
