@@ -29,6 +29,13 @@ type contextItem struct {
 	index int
 }
 
+func (c contextItem) MarshalJSON() ([]byte, error) {
+	if c.own == nil {
+		return schema.Marshal(c.index)
+	}
+	return schema.Marshal(c.own)
+}
+
 func (c *contextItem) UnmarshalJSON(data []byte) error {
 	if schema.JSON(data).Kind() == '0' {
 		return schema.Unmarshal(data, &c.index)
@@ -57,19 +64,14 @@ func asSeen(items []agent.Item) []any {
 
 // Context implements [session.MessageHooks]. Whatever the handlers leave is made a conversation that a model accepts.
 func (h *Hooks) Context(ctx context.Context, request *schema.Request, items []agent.Item) {
-	left := h.editHistory(ctx, items)
-	var withSystem []*contextMessage
-	if answered, _ := h.ask(ctx, "context_with_system", "history.ts:contextWithSystem", func() fields {
-		system := fields{"role": roleSystem, "content": request.System, "toolsAdded": request.Tools}
-		return fields{"messages": append([]any{system}, asLeft(items, left)...)}
-	}, &withSystem); answered {
-		withSystem = slices.DeleteFunc(withSystem, func(m *contextMessage) bool { return m == nil })
-		if len(withSystem) > 0 && withSystem[0].Role == roleSystem {
-			request.System, withSystem = withSystem[0].Content.Text(), withSystem[1:]
-		}
-		left = nil
-		for _, m := range withSystem {
-			left = append(left, contextItem{own: m})
+	left, _, _ := h.editHistory(ctx, "context", items, fields{})
+	given := fields{"system": fields{"role": roleSystem, "content": request.System, "toolsAdded": request.Tools}}
+	if len(left) > 0 {
+		given["left"] = left
+	}
+	if edited, system, answered := h.editHistory(ctx, "context_with_system", items, given); answered {
+		if left = edited; system != nil {
+			request.System = system.Content.Text()
 		}
 	}
 	var c agent.Conversation
@@ -92,42 +94,35 @@ func (h *Hooks) Context(ctx context.Context, request *schema.Request, items []ag
 	}
 }
 
-// asLeft is [asSeen] for what [Hooks.editHistory] has returned.
-func asLeft(items []agent.Item, left []contextItem) []any {
-	seen := asSeen(items)
-	if len(left) == 0 {
-		return seen
+// editHistory returns what an event's handlers make of items, or nothing if they change nothing, and the
+// system message if they leave one in the lead. It sends event's fields, and only the items that history.ts lacks.
+func (h *Hooks) editHistory(ctx context.Context, name string, items []agent.Item, event fields) (left []contextItem, system *contextMessage, answered bool) {
+	if !h.Extensions.Current().Listens(name) {
+		return nil, nil, false
 	}
-	messages := make([]any, len(left))
-	for i, item := range left {
-		if messages[i] = item.own; item.own == nil {
-			messages[i] = seen[item.index]
-		}
-	}
-	return messages
-}
-
-// editHistory returns what the context handlers make of items, or nothing if they change nothing. It sends only those that history.ts lacks.
-func (h *Hooks) editHistory(ctx context.Context, items []agent.Item) []contextItem {
 	kept := 0
 	for kept < min(len(h.history), len(items)) && h.history[kept].Message == items[kept].Message {
 		kept++
 	}
 	h.history = nil
 	supplied := [][2]any{}
-	update := func() fields { return fields{"kept": kept, "added": asSeen(items[kept:]), "supplied": supplied} }
+	update := func() fields {
+		event["kept"], event["added"], event["supplied"] = kept, asSeen(items[kept:]), supplied
+		return event
+	}
 	for { // the gaps only grow, so this ends
 		var answer struct {
-			Lacks []int         `json:"lacks"`
-			Same  int           `json:"same"`
-			Rest  []contextItem `json:"rest"`
+			Lacks  []int           `json:"lacks"`
+			Same   int             `json:"same"`
+			Rest   []contextItem   `json:"rest"`
+			System *contextMessage `json:"system"`
 		}
-		if answered, _ := h.ask(ctx, "context", "history.ts:context", update, &answer); !answered {
-			return nil
+		if answered, _ := h.ask(ctx, name, "history.ts:context", update, &answer); !answered {
+			return nil, nil, false
 		}
 		if answer.Lacks == nil {
 			h.history = items
-			return placed(answer.Same, answer.Rest, len(items))
+			return placed(answer.Same, answer.Rest, len(items)), answer.System, true
 		}
 		seen := asSeen(items)
 		supplied = supplied[:0]

@@ -1,9 +1,9 @@
 package pi
 
 import (
-	"reflect"
-
 	"github.com/dop251/goja"
+
+	"primed/jsext/realm"
 )
 
 // member returns a property of what may be an object. It returns nil for null and undefined too.
@@ -35,22 +35,13 @@ func text(value goja.Value, name string) string {
 
 func isTrue(value goja.Value) bool { return value != nil && value.ToBoolean() }
 
-// isArray sees through a proxy, as Array.isArray does.
-func isArray(object *goja.Object) bool {
-	if object.ExportType() == reflect.TypeFor[goja.Proxy]() {
-		target := object.Export().(goja.Proxy).Target()
-		return target != nil && isArray(target)
-	}
-	return object.ClassName() == "Array"
-}
-
 // elements returns an array's items, or any other value as the one item.
 func elements(value goja.Value) []goja.Value {
 	array, ok := value.(*goja.Object)
 	switch {
 	case isNothing(value):
 		return nil
-	case !ok || !isArray(array):
+	case !ok || !realm.IsArray(array):
 		return []goja.Value{value}
 	}
 	var items []goja.Value

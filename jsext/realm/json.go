@@ -3,6 +3,9 @@ package realm
 import (
 	"bytes"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/dop251/goja"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,21 +16,28 @@ import (
 // maxValueDepth leaves room, under [schema.MaxDepth], for the message around a value.
 const maxValueDepth = 200
 
+const maxValueBytes = schema.MaxMessageBytes / 2
+
 // FromJSON builds plain JavaScript values, which a script may change freely.
 func (r *Realm) FromJSON(data schema.JSON) goja.Value {
 	return r.decode(jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)))
 }
 
-func (r *Realm) decode(decoder *jsontext.Decoder) goja.Value {
+func (r *Realm) token(decoder *jsontext.Decoder) jsontext.Token {
 	token, err := decoder.ReadToken()
 	if err != nil {
 		panic(r.Error("SyntaxError", "%v", err))
 	}
+	return token
+}
+
+func (r *Realm) decode(decoder *jsontext.Decoder) goja.Value {
+	token := r.token(decoder)
 	switch token.Kind() {
 	case '{':
 		object := r.VM.NewObject()
 		for decoder.PeekKind() != '}' {
-			name := r.decode(decoder).String()
+			name := r.token(decoder).String()
 			define(object, name, r.decode(decoder), goja.FLAG_TRUE)
 		}
 		r.decode(decoder)
@@ -53,44 +63,137 @@ func (r *Realm) decode(decoder *jsontext.Decoder) goja.Value {
 // its digits as a string, and a lone surrogate U+FFFD. It returns nil for
 // undefined, and throws if a getter does or the value is too large for a message.
 func (r *Realm) ToJSON(value goja.Value) schema.JSON {
-	if value == nil {
+	e := encoder{realm: r}
+	if !e.value("", value) {
 		return nil
 	}
-	var ancestors []*goja.Object
-	size := 0
-	replacer := func(call goja.FunctionCall) goja.Value {
-		for len(ancestors) > 0 && !ancestors[len(ancestors)-1].SameAs(call.This) {
-			ancestors = ancestors[:len(ancestors)-1]
-		}
-		size += len(call.Argument(0).String()) + len(`"":,`)
-		member := call.Argument(1)
-		if text, ok := member.(goja.String); ok {
-			size += text.Length()
-		}
-		object, isObject := member.(*goja.Object)
-		switch {
-		case size > schema.MaxMessageBytes/2:
-			panic(r.Error("RangeError", "the value is larger than %d MiB as JSON", schema.MaxMessageBytes>>21))
-		case goja.IsBigInt(member):
-			return r.VM.ToValue(member.String())
-		case !isObject:
-			return member
-		case slices.Contains(ancestors, object):
-			return r.VM.ToValue("[Circular]")
-		case len(ancestors) >= maxValueDepth:
-			return r.VM.ToValue("[Too deep]")
-		}
-		ancestors = append(ancestors, object)
-		return member
+	return schema.EscapeControls(e.data)
+}
+
+// An encoder walks values as JSON.stringify does, which takes several times as long with a replacer.
+type encoder struct {
+	realm     *Realm
+	data      []byte
+	ancestors []*goja.Object
+}
+
+// value writes what is under a key, unless JSON leaves it out.
+func (e *encoder) value(key string, value goja.Value) (written bool) {
+	if len(e.data) > maxValueBytes {
+		panic(e.tooLarge())
 	}
-	stringify := r.builtins.Get("JSON").ToObject(r.VM).Get("stringify")
-	text := r.Loop.Call(stringify, goja.Undefined(), value, r.VM.ToValue(replacer))
-	if goja.IsUndefined(text) {
-		return nil
+	if object, ok := value.(*goja.Object); ok || goja.IsBigInt(value) {
+		if !ok {
+			object = value.ToObject(e.realm.VM)
+		}
+		if toJSON := object.Get("toJSON"); isFunction(toJSON) {
+			value = e.realm.Loop.Call(toJSON, value, e.realm.VM.ToValue(key))
+		}
 	}
-	data, err := schema.Marshal(schema.JSON(text.String()))
-	if err != nil {
-		panic(r.Error("TypeError", "the value cannot be written as JSON: %v", err))
+	switch typed := value.(type) {
+	case nil, *goja.Symbol:
+		return false
+	case *goja.Object:
+		return e.object(typed)
+	case goja.String:
+		e.text(typed.String())
+		return true
 	}
-	return data
+	switch {
+	case goja.IsUndefined(value):
+		return false
+	case goja.IsBigInt(value):
+		e.text(value.String())
+	case goja.IsNaN(value) || goja.IsInfinity(value):
+		e.data = append(e.data, "null"...)
+	default:
+		e.data = append(e.data, value.String()...)
+	}
+	return true
+}
+
+func (e *encoder) text(text string) {
+	if len(e.data)+len(text) > maxValueBytes {
+		panic(e.tooLarge())
+	}
+	e.data, _ = jsontext.AppendQuote(slices.Grow(e.data, len(text)+len(text)/4), text) // it mends what is invalid
+}
+
+func (e *encoder) tooLarge() *goja.Object {
+	return e.realm.Error("RangeError", "the value is larger than %d MiB as JSON", maxValueBytes>>20)
+}
+
+func (e *encoder) object(object *goja.Object) (written bool) {
+	switch {
+	case isFunction(object):
+		return false
+	case slices.Contains(e.ancestors, object):
+		e.text("[Circular]")
+		return true
+	case len(e.ancestors) >= maxValueDepth:
+		e.text("[Too deep]")
+		return true
+	}
+	e.ancestors = append(e.ancestors, object)
+	switch object.ClassName() {
+	case "Number", "String", "Boolean", "RawJSON": // only goja can see what these wrap
+		stringify := e.realm.builtins.Get("JSON").ToObject(e.realm.VM).Get("stringify")
+		e.data = append(e.data, schema.MustMarshal(schema.JSON(e.realm.Loop.Call(stringify, goja.Undefined(), object).String()))...)
+	default:
+		if IsArray(object) {
+			e.items(object)
+		} else {
+			e.members(object)
+		}
+	}
+	e.ancestors = e.ancestors[:len(e.ancestors)-1]
+	return true
+}
+
+func (e *encoder) items(array *goja.Object) {
+	e.data = append(e.data, '[')
+	for i := range array.Get("length").ToInteger() {
+		if i > 0 {
+			e.data = append(e.data, ',')
+		}
+		if !e.value(strconv.FormatInt(i, 10), array.GetIdx(i)) {
+			e.data = append(e.data, "null"...)
+		}
+	}
+	e.data = append(e.data, ']')
+}
+
+func (e *encoder) members(object *goja.Object) {
+	e.data = append(e.data, '{')
+	empty := len(e.data)
+	for i, name := range object.Keys() {
+		before := len(e.data)
+		if before > empty {
+			e.data = append(e.data, ',')
+		}
+		e.text(name)
+		e.data = append(e.data, ':')
+		member := object.Get(name)
+		if member == nil && strings.ContainsRune(name, utf8.RuneError) { // a Go string cannot name a lone surrogate
+			values := e.realm.builtins.Get("Object").ToObject(e.realm.VM).Get("values")
+			member = e.realm.Loop.Call(values, goja.Undefined(), object).ToObject(e.realm.VM).GetIdx(int64(i))
+		}
+		if !e.value(name, member) {
+			e.data = e.data[:before]
+		}
+	}
+	e.data = append(e.data, '}')
+}
+
+func isFunction(value goja.Value) bool {
+	_, ok := goja.AssertFunction(value)
+	return ok
+}
+
+// IsArray sees through a proxy, as Array.isArray does.
+func IsArray(object *goja.Object) bool {
+	if proxy, ok := asProxy(object); ok {
+		return proxy.Target() != nil && IsArray(proxy.Target())
+	}
+	return object.ClassName() == "Array"
 }

@@ -173,7 +173,12 @@ export function once(source: Loose, name: Name, options?: { signal?: AbortSignal
 type OnOptions = { signal?: AbortSignal; close?: Name[]; highWaterMark?: number };
 
 export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIterableIterator<Loose[]> {
-  const queue = new Fifo<unknown[]>();
+  return queued(source, name, options, (args) => args);
+}
+
+/** Is `on`, giving what pick makes of each event's arguments. */
+export function queued<T>(source: Loose, name: Name, options: OnOptions, pick: (args: Loose[]) => T) {
+  const queue = new Fifo<T>();
   const waiting: (() => void)[] = [];
   let failure: { error: unknown } | undefined;
   let [done, paused] = [false, false];
@@ -189,7 +194,7 @@ export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIte
     finish();
   };
   const receive = (...args: unknown[]) => {
-    if (queue.push(args) > (options.highWaterMark ?? Infinity) && !paused) {
+    if (queue.push(pick(args)) > (options.highWaterMark ?? Infinity) && !paused) {
       paused = true;
       source.pause();
     }
@@ -199,20 +204,21 @@ export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIte
   const unlisten = listen(source, { ...closers, ...(source.on && { error: fail }), [name]: receive });
   unwatch = whenAborted(options.signal, fail);
   if (failure) throw failure.error;
+  const awaitNext = async (): Promise<IteratorResult<T>> => {
+    while (queue.length === 0 && !done) {
+      if (paused) {
+        paused = false;
+        source.resume();
+      } else await new Promise<void>((wake) => waiting.push(wake));
+    }
+    if (queue.length > 0) return { value: queue.shift() as T, done: false };
+    const thrown = failure;
+    failure = undefined;
+    if (thrown) throw thrown.error;
+    return { value: undefined, done: true };
+  };
   return {
-    async next() {
-      while (queue.length === 0 && !done) {
-        if (paused) {
-          paused = false;
-          source.resume();
-        } else await new Promise<void>((wake) => waiting.push(wake));
-      }
-      if (queue.length > 0) return { value: queue.shift(), done: false };
-      const thrown = failure;
-      failure = undefined;
-      if (thrown) throw thrown.error;
-      return { value: undefined, done: true };
-    },
+    next: () => (queue.length > 0 ? Promise.resolve({ value: queue.shift() as T, done: false }) : awaitNext()),
     async return() {
       finish();
       return { value: undefined, done: true };
@@ -220,7 +226,7 @@ export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIte
     [Symbol.asyncIterator]() {
       return this;
     },
-  };
+  } as AsyncIterableIterator<T>;
 }
 
 /** The limit is kept and reported, but passing it brings no warning. */

@@ -1,6 +1,6 @@
 import type { Loose } from "./callable.ts";
 import { coded, whenAborted } from "./errors.ts";
-import { EventEmitter, listen, on } from "./events.ts";
+import { EventEmitter, listen, queued } from "./events.ts";
 import { StringDecoder } from "./string_decoder.ts";
 
 type Options = { input: Loose; output?: Loose; prompt?: string; signal?: AbortSignal };
@@ -111,10 +111,7 @@ export class Interface extends EventEmitter {
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<string> {
-    if (this.#lines) return this.#lines;
-    const events = on(this, "line", { close: ["close"], highWaterMark: 1024 });
-    const next = () => events.next().then(({ value, done }) => ({ value: value?.[0], done }));
-    this.#lines = { ...events, next } as Loose;
-    return this[Symbol.asyncIterator]();
+    this.#lines ??= queued(this, "line", { close: ["close"], highWaterMark: 1024 }, (args) => args[0]);
+    return this.#lines;
   }
 }

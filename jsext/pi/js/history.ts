@@ -1,13 +1,18 @@
-// The context event. The history stays here between turns, so that only what is new or changed crosses to and from Go.
+// The context and context_with_system events. The history stays here between turns, so that only what is new or
+// changed crosses to and from Go.
 
 import { type Event, each, patch } from "./events.ts";
 
 /** The history is the first `kept` messages of the last one, and then `added`. */
 interface Update {
+  type: string;
   kept: number;
   added: object[];
   /** The messages that the last answer lacked, by place. */
   supplied?: [place: number, message: object][];
+  /** For context_with_system: the message that leads, and what the context handlers left, unless that is the history. */
+  system?: object;
+  left?: (number | object)[];
 }
 
 interface Answer {
@@ -16,6 +21,8 @@ interface Answer {
   /** The handlers left the first `same` messages and then `rest`, where a number is a place in the history. Neither is given if they changed nothing. */
   same?: number;
   rest?: unknown[];
+  /** The system message, if one still leads. It counts in neither. */
+  system?: unknown;
 }
 
 /** A message that has been written to leaves a gap. It will likely be again, so it is not watched a second time. */
@@ -59,7 +66,8 @@ function gapsBefore(end: number): number[] {
   return gaps;
 }
 
-export async function context({ kept, added, supplied = [] }: Update, signal: AbortSignal): Promise<Answer> {
+export async function context(update: Update, signal: AbortSignal): Promise<Answer> {
+  const { type, kept, added, supplied = [], left } = update;
   const lacks = gapsBefore(kept);
   if (lacks.length > 0 && String(lacks) !== String(supplied.map(([place]) => place))) return { lacks };
   for (const message of known.splice(kept)) if (message) places.delete(message);
@@ -72,17 +80,14 @@ export async function context({ kept, added, supplied = [] }: Update, signal: Ab
     learn(message, history.length);
     history.push(known[history.length]);
   }
-  const event: Event = { type: "context", messages: history };
+  const given = left?.map((item) => (typeof item === "number" ? history[item] : item)) ?? history;
+  const event: Event = { type, messages: update.system ? [update.system].concat(given) : given };
   await each(event, signal, patch(event, "messages"));
-  const { messages } = event;
-  if (!Array.isArray(messages)) throw new TypeError("messages must be an array");
+  if (!Array.isArray(event.messages)) throw new TypeError("messages must be an array");
+  const system = update.system && event.messages[0]?.role === "system" ? event.messages[0] : undefined;
+  const messages = system ? event.messages.slice(1) : event.messages;
   let same = 0;
   while (known[same] && messages[same] === known[same]) same++;
-  if (same === known.length && same === messages.length) return {};
-  return { same, rest: messages.slice(same).map((message) => places.get(message) ?? message) };
-}
-
-export async function contextWithSystem(event: Event, signal: AbortSignal): Promise<unknown> {
-  await each(event, signal, patch(event, "messages"));
-  return event.messages;
+  if (same === known.length && same === messages.length) return { system };
+  return { system, same, rest: messages.slice(same).map((message) => places.get(message) ?? message) };
 }

@@ -37,13 +37,25 @@ export class EventStream<Event, Result = Event> {
     return this.#result;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<Event> {
-    for (;;) {
-      while (this.#next < this.#unread.length) yield this.#unread[this.#next++];
-      if (this.done) return;
+  /** It is no async generator, which costs several promises an event here. */
+  [Symbol.asyncIterator](): AsyncIterableIterator<Event> {
+    let left = false;
+    const next = (): Promise<IteratorResult<Event>> => {
+      if (!left && this.#next < this.#unread.length)
+        return Promise.resolve({ value: this.#unread[this.#next++], done: false });
+      if (left || this.done) return Promise.resolve({ value: undefined, done: true });
       [this.#unread, this.#next] = [[], 0];
-      await new Promise<void>((wake) => this.#readers.push(wake));
-    }
+      return new Promise<void>((wake) => this.#readers.push(wake)).then(next);
+    };
+    const iterator = {
+      next,
+      return() {
+        left = true;
+        return next();
+      },
+      [Symbol.asyncIterator]: () => iterator,
+    };
+    return iterator;
   }
 }
 
