@@ -5,7 +5,6 @@ package metrics
 
 import (
 	"io"
-	"runtime"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -107,9 +106,7 @@ func (m *Meter) Write(w io.Writer, states map[string]int) {
 	for state, count := range states {
 		sessions.add(label("state", state), float64(count))
 	}
-	goroutines := newFamily("go_goroutines", "gauge", "Goroutines that exist.")
-	goroutines.add("", float64(runtime.NumGoroutine()))
-	for _, f := range []*family{m.runs, m.calls, m.tokens, m.cost, m.first, m.whole, sessions, goroutines} {
+	for _, f := range append([]*family{m.runs, m.calls, m.tokens, m.cost, m.first, m.whole, sessions}, processGauges()...) {
 		f.write(w)
 	}
 }

@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -73,5 +74,26 @@ func TestInventedNamesAreBoundedAndCrowdOutNoRealTool(t *testing.T) {
 		`tool_calls_total{tool="read",outcome="ok"} 1`, `tool_calls_total{tool="(other)",outcome="ok"} 801`)
 	if len(text) > 30<<10 {
 		t.Errorf("%d bytes", len(text))
+	}
+}
+
+func TestTheProcessGaugesFollowDescriptorsAndGoroutines(t *testing.T) {
+	read := func(name string) (value int) {
+		_, after, _ := strings.Cut(expect(t, metrics.New()), "\n"+name+" ")
+		if _, err := fmt.Sscan(after, &value); err != nil {
+			t.Fatal(name, err)
+		}
+		return value
+	}
+	files, goroutines := read("process_open_fds"), read("go_goroutines")
+	for range 20 {
+		file, err := os.Open(os.DevNull)
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() { <-t.Context().Done(); file.Close() }()
+	}
+	if files, goroutines = read("process_open_fds")-files, read("go_goroutines")-goroutines; files < 15 || goroutines < 15 {
+		t.Errorf("20 more of each showed as %d descriptors and %d goroutines", files, goroutines)
 	}
 }
