@@ -117,7 +117,8 @@ func (d *redialer) replay(method string, params schema.JSON) (owed func() bool) 
 	}
 }
 
-// skipSeen moves an attach's `after` past the events that the client has had, as from an attempt that was cut off.
+// skipSeen drops an attach's `after` if the client is attached already, as after an attempt that was cut off.
+// Even its latest seq would bring again the events that are on their way.
 func (d *redialer) skipSeen(params schema.JSON) schema.JSON {
 	var p schema.AttachParams
 	if schema.UnmarshalExact(params, &p) != nil || p.After == nil || *p.After < 0 {
@@ -125,8 +126,8 @@ func (d *redialer) skipSeen(params schema.JSON) schema.JSON {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if seen := d.places[p.SessionID]; seen != nil {
-		p.After = new(max(*p.After, seen.seq))
+	if d.places[p.SessionID] != nil {
+		p.After = nil
 	}
 	return schema.MustMarshal(p)
 }

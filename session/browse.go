@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"iter"
 	"strings"
 
@@ -19,7 +20,7 @@ func (s *Session) awakeInfo() (info schema.SessionInfo, ok bool) {
 
 // Info describes a session. Like all in this file, it does not wake it.
 func (m *Manager) Info(id string) (schema.SessionInfo, error) {
-	if s := m.find(id); s != nil {
+	if s := m.find(id); s != nil && !errors.Is(s.confirm(m.pause), journal.ErrElsewhere) {
 		if info, ok := s.awakeInfo(); ok {
 			return info, nil
 		}

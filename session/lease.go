@@ -37,13 +37,7 @@ func (s *Session) takeLease(log *journal.Log) {
 	}
 	l := &lease{Lease: given}
 	s.lease = l
-	l.unwatch = context.AfterFunc(l.Lost(), func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.lease == l {
-			s.disown()
-		}
-	})
+	l.unwatch = context.AfterFunc(l.Lost(), func() { s.lose(l) })
 }
 
 func (s *Session) dropLease() {
@@ -93,18 +87,35 @@ func (s *Session) errDisowned() error {
 	return schema.InUse.Errorf("session %s: %w", s.id, journal.ErrElsewhere)
 }
 
-// confirm returns nil once it is sure that no other node is at work on the session. It goes before each action that stores nothing first.
+// confirm returns nil once it is sure that no other node has worked on the session, and disowns it if one may have.
+// It goes before each answer from memory, and each action that stores nothing first.
 func (s *Session) confirm(ctx context.Context) error {
-	var held *lease
-	disowned := false
-	s.ifAwake(func() { held, disowned = s.lease, s.disowned })
+	s.mu.Lock()
+	held, disowned := s.lease, s.awake != nil && s.disowned
+	s.mu.Unlock()
 	if !disowned && (held == nil || held.Confirm(ctx) == nil) {
 		return nil
 	}
-	if !disowned && ctx.Err() != nil {
+	if !disowned && held.Lost().Err() == nil {
 		return context.Cause(ctx)
 	}
+	s.lose(held)
 	return fmt.Errorf("%w: %w", agent.ErrPaused, s.errDisowned())
+}
+
+// lose disowns the session, unless it has had another lease since.
+func (s *Session) lose(l *lease) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l != nil && s.lease == l {
+		s.disown()
+	}
+}
+
+// Finishing reports whether a drain has yet to let go of a session.
+func (m *Manager) Finishing(id string) bool {
+	s := m.find(id)
+	return m.Ephemeral(id) || m.Draining() && s != nil && s.busy.Load()
 }
 
 // outlast repeats work on another session's journal while the store is away, as a write to this one's would wait.
@@ -125,10 +136,4 @@ func (s *Session) outlast(ctx context.Context, work func() error) error {
 			return err
 		}
 	}
-}
-
-// Finishing reports whether a drain has yet to let go of a session.
-func (m *Manager) Finishing(id string) bool {
-	s := m.find(id)
-	return m.Ephemeral(id) || m.Draining() && s != nil && s.busy.Load()
 }

@@ -1,9 +1,11 @@
 package session
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
+	"primed/internal/journal"
 	"primed/schema"
 )
 
@@ -140,12 +142,12 @@ func (s *Session) recoverChildren() {
 			if child.awake != nil {
 				return nil
 			}
-			if err := child.openToEnd(); err != nil {
+			if err := s.outlast(s.m.pause, child.openToEnd); err != nil {
 				return err
 			}
 			return child.unload(false)
 		})
-		_ = s.billArrears(child.id)
+		_ = s.outlast(s.m.pause, func() error { return s.billArrears(child.id) })
 	})
 }
 
@@ -193,6 +195,9 @@ func (s *Session) deleteFamily() error {
 		known = &s.ledger
 	} else {
 		for e, err := range s.m.entries(s.id, 0) {
+			if errors.Is(err, journal.ErrOutage) { // unlike damage, it passes
+				return err
+			}
 			if err == nil && e.Kind() == schema.EntryChild {
 				_ = with(e, known.applyChild)
 			}

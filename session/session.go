@@ -117,8 +117,7 @@ func (s *Session) ifAwake(f func()) {
 func (s *Session) alive(f func() error) error {
 	s.life.Lock()
 	defer s.life.Unlock()
-	disowned := false
-	if s.ifAwake(func() { disowned = s.disowned }); disowned {
+	if errors.Is(s.confirm(s.m.pause), journal.ErrElsewhere) {
 		_ = s.unload(false) // the journal is no longer ours to close
 	}
 	return f()

@@ -241,7 +241,7 @@ func (c *campaign) verify(t *testing.T, client *primedtest.Client, faults string
 			for _, view := range []campaignView{u.seen, u.overseen} {
 				for i, seen := range view {
 					if i >= len(events) || !reflect.DeepEqual(seen.Value(), events[i].Value()) {
-						t.Fatalf("event %d is not in the history as it was announced: %s", i, seen.Raw)
+						t.Fatalf("event %d is not in the history as it was announced: %s\nseen:   %v\nstored: %v", i, seen.Raw, pluck(view, "seq"), pluck(events, "seq"))
 					}
 				}
 				tally.seen += len(view)
