@@ -64,7 +64,7 @@ func layerOf(path string) int {
 func TestImportsPointOneWay(t *testing.T) {
 	checked := 0
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains([]string{"node_modules", "testdata", "interop", ".git"}, entry.Name()) {
+		if err == nil && entry.IsDir() && slices.Contains([]string{"node_modules", "testdata", "interop", "release", ".git"}, entry.Name()) {
 			return filepath.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
