@@ -7,9 +7,10 @@ import (
 	"net/http/httptrace"
 	"syscall"
 	"time"
-
-	"primed/internal/model/wire"
 )
+
+// floodBytes is more than a stream brings while it gathers.
+const floodBytes = 128 << 10
 
 // An inflow is a response's body, with the connection that brings it.
 type inflow struct {
@@ -28,7 +29,7 @@ func (f *inflow) Read(p []byte) (int, error) { return f.Body.Read(p) }
 // Gather implements [wire.Gatherer].
 func (f *inflow) Gather(d time.Duration) {
 	if f.ProtoMajor == 1 { // otherwise other replies share the connection
-		f.wakeAt(4 * wire.ReadBytes)
+		f.wakeAt(floodBytes)
 		defer f.wakeAt(1)
 	}
 	time.Sleep(d)

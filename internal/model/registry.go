@@ -8,7 +8,6 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -76,13 +75,14 @@ func NewRegistry() *Registry {
 				return proxy, nil
 			},
 			OnProxyConnectResponse: judgeTunnel,
-			DialContext:            (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			DialContext:            dial,
 			TLSHandshakeTimeout:    30 * time.Second,
 			ForceAttemptHTTP2:      true,
 			// Without pings, a retry would go down the same dead connection.
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 			MaxIdleConnsPerHost: 256,
 			ReadBufferSize:      wire.ReadBytes,
+			WriteBufferSize:     wire.WriteBytes,
 			IdleConnTimeout:     90 * time.Second,
 			DisableCompression:  true, // a compressor holds deltas back
 		},

@@ -26,10 +26,22 @@ type decoder struct {
 func (d *decoder) Complete() bool { return d.stopped }
 
 func (d *decoder) Event(event gjson.Result) (last bool, err error) {
-	index := event.Get("index").Int()
-	switch event.Get("type").Str {
+	var kind string
+	var index int64
+	var delta gjson.Result
+	for name, value := range event.ForEach { // in one pass, as there are many
+		switch name.Str {
+		case "type":
+			kind = value.Str
+		case "index":
+			index = value.Int()
+		case "delta":
+			delta = value
+		}
+	}
+	switch kind {
 	case "content_block_delta":
-		d.extend(index, event.Get("delta"))
+		d.extend(index, delta)
 	case "content_block_start":
 		d.start(index, event.Get("content_block"))
 	case "content_block_stop":
@@ -41,7 +53,7 @@ func (d *decoder) Event(event gjson.Result) (last bool, err error) {
 		d.count(event.Get("message.usage"))
 	case "message_delta":
 		d.count(event.Get("usage"))
-		return false, d.stop(event.Get("delta"))
+		return false, d.stop(delta)
 	case "message_stop":
 		d.stopped = true
 	case "error":

@@ -64,7 +64,10 @@ func (d *decoder) Event(chunk gjson.Result) (last bool, err error) {
 				return false, wire.EventFailure(chunk)
 			}
 		case "choices":
-			err = d.choice(value.Get("0"))
+			for _, choice := range value.ForEach {
+				err = d.choice(choice)
+				break // only one is asked for
+			}
 		}
 	}
 	return false, err
@@ -137,8 +140,8 @@ func (d *decoder) delta(delta gjson.Result) {
 	if content.IsArray() {
 		d.contentParts(content)
 	}
-	for fragment := range d.items(calls) {
-		d.call(fragment)
+	for call := range d.items(calls) {
+		d.call(call)
 	}
 }
 
@@ -180,29 +183,54 @@ func (d *decoder) say(piece string) {
 	d.text.Write(piece)
 }
 
-func (d *decoder) call(fragment gjson.Result) {
-	if !fragment.IsObject() {
+// A fragment is what one event has of a call.
+type fragment struct{ index, id, name, arguments, signature string }
+
+// readFragment takes the members in one pass, as a long call comes in very many.
+func readFragment(raw gjson.Result) (f fragment) {
+	for name, value := range raw.ForEach {
+		switch name.Str {
+		case "index":
+			f.index = value.String()
+		case "id":
+			f.id = value.Str
+		case "extra_content":
+			f.signature = value.Get("google.thought_signature").Str
+		case "function":
+			for name, value := range value.ForEach {
+				switch name.Str {
+				case "name":
+					f.name = value.Str
+				case "arguments":
+					f.arguments = value.String() // an object gives its JSON
+				}
+			}
+		}
+	}
+	return f
+}
+
+func (d *decoder) call(raw gjson.Result) {
+	if !raw.IsObject() {
 		return
 	}
-	function := fragment.Get("function")
-	index, id, name := fragment.Get("index").String(), fragment.Get("id").Str, function.Get("name").Str
-	arguments := function.Get("arguments").String() // an object gives its JSON
-	part := d.continued(index, id, name, arguments)
+	f := readFragment(raw)
+	part := d.continued(f.index, f.id, f.name, f.arguments)
 	if part == nil {
 		part = d.reply.Add(schema.Block{Type: schema.BlockToolCall})
-		d.lastCall, d.byIndex[d.reply.Keep(index)] = part, part
+		d.lastCall, d.byIndex[d.reply.Keep(f.index)] = part, part
 	}
-	if part.ID == "" && id != "" {
-		part.ID = d.reply.Keep(id)
+	if part.ID == "" && f.id != "" {
+		part.ID = d.reply.Keep(f.id)
 		d.byID[part.ID] = part
 	}
 	if part.Name == "" {
-		part.Name = d.reply.Keep(name)
+		part.Name = d.reply.Keep(f.name)
 	}
 	if part.ThoughtSignature == "" {
-		part.ThoughtSignature = d.reply.Keep(fragment.Get("extra_content.google.thought_signature").Str)
+		part.ThoughtSignature = d.reply.Keep(f.signature)
 	}
-	part.Write(arguments)
+	part.Write(f.arguments)
 }
 
 // continued returns the call that a fragment adds to, or nil if it starts one.

@@ -90,7 +90,7 @@ func writeChat(reply Reply, idPrefix string) (head, tail string) {
 		out.WriteString(chunk(`"choices":[{"index":0,"delta":{` + fmt.Sprintf(format, args...) + `},"finish_reason":null}]`))
 	}
 	delta(`"role":"assistant","content":""`)
-	for _, piece := range pieces(reply.Thinking, 2) {
+	for _, piece := range pieces(reply.Thinking, max(2, reply.OtherPieces)) {
 		delta(`"reasoning_content":%s`, piece)
 	}
 	for _, piece := range pieces(reply.Text, reply.Pieces) {
@@ -99,7 +99,7 @@ func writeChat(reply Reply, idPrefix string) (head, tail string) {
 	for i, call := range reply.Calls {
 		delta(`"tool_calls":[{"index":%d,"id":"%s%d","type":"function","function":{"name":%s,"arguments":""}}]`,
 			i, idPrefix, i, schema.MustMarshal(call.Name))
-		for _, piece := range pieces(call.arguments(), 3) {
+		for _, piece := range pieces(call.arguments(), max(3, reply.OtherPieces)) {
 			delta(`"tool_calls":[{"index":%d,"function":{"arguments":%s}}]`, i, piece)
 		}
 	}

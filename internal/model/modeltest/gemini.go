@@ -192,7 +192,7 @@ func writeGemini(reply Reply, idPrefix string) (head, tail string) {
 		fmt.Fprintf(&out, `data: {"candidates":[{"content":{"parts":[{%s}],"role":"model"}%s,"index":0}],"usageMetadata":{"promptTokenCount":%d%s},"modelVersion":"m"}`+"\r\n\r\n",
 			part, finish, reply.promptTokens(), usage)
 	}
-	for _, piece := range pieces(reply.Thinking, 2) {
+	for _, piece := range pieces(reply.Thinking, max(2, reply.OtherPieces)) {
 		event(`"text":`+string(piece)+`,"thought":true`, "", "")
 	}
 	for _, piece := range pieces(reply.Text, reply.Pieces) {

@@ -129,7 +129,7 @@ func writeMessages(reply Reply, idPrefix string) (head, tail string) {
 	event("ping", "")
 	if reply.Thinking != "" {
 		open(object{"type": "thinking", "thinking": "", "signature": ""})
-		deltas("thinking_delta", "thinking", reply.Thinking, 2)
+		deltas("thinking_delta", "thinking", reply.Thinking, max(2, reply.OtherPieces))
 		deltas("signature_delta", "signature", Signature, 1)
 	}
 	if reply.Text != "" {
@@ -138,7 +138,7 @@ func writeMessages(reply Reply, idPrefix string) (head, tail string) {
 	}
 	for i, call := range reply.Calls {
 		open(object{"type": "tool_use", "id": idPrefix + strconv.Itoa(i), "name": call.Name, "input": object{}})
-		deltas("input_json_delta", "partial_json", call.arguments(), 3)
+		deltas("input_json_delta", "partial_json", call.arguments(), max(3, reply.OtherPieces))
 	}
 	end := out.Len()
 	closeBlock()

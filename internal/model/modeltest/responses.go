@@ -174,7 +174,7 @@ func writeResponses(reply Reply, idPrefix string) (head, tail string) {
 	if reply.Thinking != "" {
 		id := "rs_" + idPrefix
 		done := object{"type": "reasoning", "id": id, "summary": []object{{"type": "summary_text", "text": reply.Thinking}}, "encrypted_content": Signature}
-		s.item(object{"summary": []object{}}, done, "reasoning_summary_text", `,"summary_index":0`, "text", reply.Thinking, 2)
+		s.item(object{"summary": []object{}}, done, "reasoning_summary_text", `,"summary_index":0`, "text", reply.Thinking, max(2, reply.OtherPieces))
 		link = afterReasoning + id
 	}
 	if reply.Text != "" {
@@ -185,7 +185,7 @@ func writeResponses(reply Reply, idPrefix string) (head, tail string) {
 	for i, call := range reply.Calls {
 		id := idPrefix + strconv.Itoa(i)
 		done := object{"type": "function_call", "id": "fc_" + id + link, "call_id": id, "name": call.Name, "arguments": call.arguments(), "status": "completed"}
-		s.item(object{"call_id": id, "name": call.Name, "arguments": ""}, done, "function_call_arguments", "", "arguments", call.arguments(), 3)
+		s.item(object{"call_id": id, "name": call.Name, "arguments": ""}, done, "function_call_arguments", "", "arguments", call.arguments(), max(3, reply.OtherPieces))
 	}
 	end := s.Len()
 	s.closing()

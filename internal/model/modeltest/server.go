@@ -31,6 +31,8 @@ type Reply struct {
 	Calls          []Call
 	// Pieces is how many deltas Text is split into: 2 unless set.
 	Pieces int
+	// OtherPieces splits the thinking, and each call's arguments, into more deltas than the usual few.
+	OtherPieces int
 	// CutOff ends the reply at the output limit.
 	CutOff bool
 	// InputTokens, which leaves out the cached ones, is 10 unless set. OutputTokens is 5.

@@ -17,7 +17,7 @@ import (
 const maxStray = 4096
 
 // ReadBytes is how much of a response is read at a time.
-const ReadBytes = 32 << 10
+const ReadBytes = 16 << 10
 
 var readBuffers = sync.Pool{New: func() any { return new([ReadBytes]byte) }}
 
