@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"primed/internal/agent"
 	"primed/schema"
@@ -24,14 +25,20 @@ type Run struct {
 
 // An ending is how a run's waiters learn its outcome. That is nil if the run is left to the next daemon.
 type ending struct {
-	done    chan struct{}
-	outcome schema.JSON
+	done chan struct{}
+	// outcome decodes it once for all waiters, as it holds the whole answer.
+	outcome func() (schema.Outcome, error)
 }
 
 func newEnding() *ending { return &ending{done: make(chan struct{})} }
 
-func (e *ending) reach(outcome schema.JSON) {
-	e.outcome = outcome
+func (e *ending) reach(stored schema.JSON) {
+	if stored != nil {
+		e.outcome = sync.OnceValues(func() (outcome schema.Outcome, err error) {
+			err = schema.Unmarshal(stored, &outcome)
+			return outcome, err
+		})
+	}
 	close(e.done)
 }
 
@@ -71,8 +78,8 @@ func (r Run) Wait(ctx context.Context) (schema.Outcome, error) {
 	if err := r.left(); err != nil {
 		return schema.Outcome{}, err
 	}
-	outcome := schema.Outcome{RunID: r.ID}
-	err := schema.Unmarshal(r.outcome, &outcome)
+	outcome, err := r.outcome()
+	outcome.RunID = cmp.Or(outcome.RunID, r.ID)
 	return outcome, err
 }
 

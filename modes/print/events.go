@@ -94,15 +94,19 @@ func (t *tally) count(event schema.Event) {
 	case schema.EventRunStart:
 		t.ran, t.answered = true, false
 	case schema.EventMessage:
-		m := gjson.GetBytes(event.Params, "message")
-		role := m.Get("role").Str
-		t.answered = role == schema.RoleCustom && t.answered || role == schema.RoleAssistant && m.Get("stopReason").Str != schema.StopToolUse
+		role := gjson.GetBytes(event.Params, "message.role").Str
+		t.answered = role == schema.RoleCustom && t.answered
 		if role == schema.RoleAssistant {
-			usage := m.Get("usage")
+			t.answered = gjson.GetBytes(event.Params, "message.stopReason").Str != schema.StopToolUse
+			usage := gjson.GetBytes(event.Params, "message.usage")
 			t.open = t.open.Plus(schema.Spending{Turns: 1, Tokens: usage.Get("totalTokens").Int(), Cost: usage.Get("cost.total").Float()})
 		}
 	case schema.EventRunEnd:
-		var outcome schema.Outcome
+		var outcome struct { // without the answer, which may be long
+			RunID string        `json:"runId"`
+			Usage schema.Totals `json:"usage"`
+			Turns int64         `json:"turns"`
+		}
 		_ = schema.Unmarshal(event.Params, &outcome)
 		t.spent = t.spent.Plus(schema.Spending{Turns: outcome.Turns, Tokens: outcome.Usage.Tokens(), Cost: outcome.Usage.Cost})
 		t.open = schema.Spending{}

@@ -4,6 +4,8 @@ import (
 	"io"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"primed/schema"
 )
 
@@ -59,10 +61,10 @@ func (l *eventLines) finish(ending Ending) error {
 	l.finished = true
 	head, outcome := schema.EventHead{SessionID: ending.SessionID}, schema.Outcome{}
 	if l.held != nil {
-		_, _ = schema.Unmarshal(l.held.Params, &head), schema.Unmarshal(l.held.Params, &outcome)
-		if outcome.Status == ending.Status {
+		if gjson.GetBytes(l.held.Params, "status").Str == ending.Status {
 			return l.write(*l.held)
 		}
+		_, _ = schema.Unmarshal(l.held.Params, &head), schema.Unmarshal(l.held.Params, &outcome)
 	}
 	outcome.RunID, outcome.Status, outcome.Error, outcome.Output = "", ending.Status, ending.Reason, nil
 	return l.write(schema.NewEvent(schema.EventRunEnd, head, outcome))

@@ -121,9 +121,11 @@ func (v *View) stepLine(m mark, s step, verdict string) {
 }
 
 func (v *View) result(params gjson.Result) {
-	var content schema.Content
-	_ = schema.Unmarshal([]byte(params.Get("content").Raw), &content)
 	name, failed := params.Get("toolName").Str, params.Get("isError").Bool()
+	var content schema.Content
+	if failed || v.Level == Details || v.Conversation { // otherwise none of it is shown
+		_ = schema.Unmarshal([]byte(params.Get("content").Raw), &content)
+	}
 	lines := linesOf(content.Text())
 	verdict, reason := "ok", lines[:min(len(lines), 1)]
 	if failed && (name == "bash" || name == "ipython") { // its output comes first, and then how it ended
