@@ -32,6 +32,15 @@ func jsonMode(ctx context.Context, s *stage) ([]byte, cost, error) {
 	return p.stdout.Bytes(), spent, nil
 }
 
+// textIn joins the text that lines of JSON have at a path.
+func textIn(lines []byte, path string) string {
+	var text strings.Builder
+	for line := range bytes.Lines(lines) {
+		text.WriteString(gjson.GetBytes(line, path).Str)
+	}
+	return text.String()
+}
+
 // streamDeltas sends one reply in many pieces, and checks that the deltas, which are at path in their lines, add up to it.
 func streamDeltas(stream streamer, path string) driver {
 	return func(_ context.Context, s *stage, count int) (trial, error) {
@@ -42,12 +51,8 @@ func streamDeltas(stream streamer, path string) driver {
 			if err != nil {
 				return nil, err
 			}
-			var text strings.Builder
-			for line := range bytes.Lines(lines) {
-				text.WriteString(gjson.GetBytes(line, path).Str)
-			}
-			if text.String() != strings.Join(pieces, "") {
-				return nil, fmt.Errorf("the deltas add up to %.100q, not the reply", &text)
+			if text := textIn(lines, path); text != strings.Join(pieces, "") {
+				return nil, fmt.Errorf("the deltas add up to %.100q, not the reply", text)
 			}
 			return spent.sample(), nil
 		}, nil

@@ -30,6 +30,8 @@ type reply struct {
 	pieces []string
 	// beforePiece, if set, can hold each piece back.
 	beforePiece func()
+	// transcript, if set, is the whole stream.
+	transcript string
 }
 
 const modelKey = "sk-benchmark-only"
@@ -66,6 +68,10 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
+	if answer.transcript != "" {
+		fmt.Fprint(w, answer.transcript)
+		return
+	}
 	m.api.stream(&events{w, m.replies.Add(1)}, answer)
 }
 
