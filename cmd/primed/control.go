@@ -95,9 +95,10 @@ func newStatus() *cobra.Command {
 	var f placeFlags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Describe the daemon, or exit 1 if none runs",
-		Args:  takes(0, 0),
+		Use:     "status",
+		Short:   "Describe the daemon, or exit 1 if none runs",
+		Example: "  primed status\n  primed status --json | jq .pid",
+		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
 				s, err := status(ctx, c)
@@ -132,9 +133,10 @@ func newStatus() *cobra.Command {
 func newStop() *cobra.Command {
 	var f placeFlags
 	cmd := &cobra.Command{
-		Use:   "stop",
-		Short: "Let running tools finish, and wait for the daemon to exit",
-		Args:  takes(0, 0),
+		Use:     "stop",
+		Short:   "Let running tools finish, and wait for the daemon to exit",
+		Example: "  primed stop\n  primed stop && primed serve",
+		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			err := withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
 				s, err := status(ctx, c)
@@ -170,7 +172,8 @@ func newAttach() *cobra.Command {
 		Long: `Show a daemon's session and follow it. Each line typed is a prompt; "/steer TEXT" joins the
 run in progress, and "/abort" ends it. "/allow", "/always" and "/deny [REASON]" answer a call that waits
 for approval. Ctrl-C leaves at once, and Ctrl-D when the session's runs have ended.`,
-		Args: takes(1, 1),
+		Example: "  primed attach nightly\n  primed attach nightly --after 120",
+		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			at, err := f.place()
 			if err != nil {

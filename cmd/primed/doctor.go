@@ -24,10 +24,11 @@ func newDoctor() *cobra.Command {
 	var f sessionFlags
 	var asJSON, online bool
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Check the configuration, keys, extensions and daemon, and say how to mend each fault",
-		Args:  takes(0, 0),
-		RunE:  func(*cobra.Command, []string) error { return runDoctor(&f, asJSON, online) },
+		Use:     "doctor",
+		Short:   "Check the configuration, keys, extensions and daemon, and say how to mend each fault",
+		Example: "  primed doctor\n  primed doctor --model anthropic/claude-sonnet-5-5 --online",
+		Args:    takes(0, 0),
+		RunE:    func(*cobra.Command, []string) error { return runDoctor(&f, asJSON, online) },
 	}
 	f.flags, f.added = cmd.Flags(), new(extensionFlags)
 	f.flags.BoolVar(&asJSON, "json", false, "print JSON")

@@ -22,10 +22,11 @@ import (
 
 func newExt() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "ext",
-		Short: "Make, check, call and test extensions",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "ext",
+		Short:   "Make, check, call and test extensions",
+		Example: "  primed ext new word_count\n  primed ext test word_count",
+		Args:    takes(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newExtNew(), newExtCheck(), newExtCall(), newExtTest(), newExtTypes())
 	return cmd
@@ -40,9 +41,10 @@ func show(format string, args ...any) error {
 func newExtNew() *cobra.Command {
 	parent := pathFlag(".")
 	cmd := &cobra.Command{
-		Use:   "new NAME",
-		Short: "Make a folder with a tool, its test and typings",
-		Args:  takes(1, 1),
+		Use:     "new NAME",
+		Short:   "Make a folder with a tool, its test and typings",
+		Example: "  primed ext new word_count\n  primed ext new deploy --dir ~/.prime/agent/extensions",
+		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			dir, err := scaffold.New(string(parent), args[0])
 			if err != nil {
@@ -58,9 +60,10 @@ func newExtNew() *cobra.Command {
 func newExtTypes() *cobra.Command {
 	dir := pathFlag(".")
 	cmd := &cobra.Command{
-		Use:   "types",
-		Short: "Write the typings that an editor needs into types/",
-		Args:  takes(0, 0),
+		Use:     "types",
+		Short:   "Write the typings that an editor needs into types/",
+		Example: "  primed ext types --dir word_count",
+		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			written, err := scaffold.Types(string(dir))
 			if err != nil {
@@ -117,7 +120,9 @@ func newExtCall() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "call -e PATH TOOL [JSON|-]",
 		Short: "Call a tool with no model, and print its result",
-		Args:  takes(1, 2),
+		Example: `  primed ext call -e word_count word_count '{"text": "one two"}'
+  primed ext call -e deploy.ts deploy - --json < arguments.json`,
+		Args: takes(1, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			arguments, err := callParams(args[1:])
 			if err != nil {
@@ -161,9 +166,10 @@ func newExtCheck() *cobra.Command {
 	var f placeFlags
 	var strict bool
 	cmd := &cobra.Command{
-		Use:   "check PATH",
-		Short: "Load an extension, list what it registers, and name the imports that primed lacks",
-		Args:  takes(1, 1),
+		Use:     "check PATH",
+		Short:   "Load an extension, list what it registers, and name the imports that primed lacks",
+		Example: "  primed ext check deploy.ts\n  primed ext check word_count --strict",
+		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			return try(&f, args, func(ctx context.Context, t *trial) error { return t.check(ctx, args[0], strict) })
 		},

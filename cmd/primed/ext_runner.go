@@ -18,8 +18,9 @@ import (
 func newExtTest() *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:   "test [PATH...]",
-		Short: "Run the *.test.ts files in a folder, on node:test",
+		Use:     "test [PATH...]",
+		Short:   "Run the *.test.ts files in a folder, on node:test",
+		Example: "  primed ext test\n  primed ext test word_count --timeout 30s",
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if timeout < time.Millisecond {
 				return schema.Invalid.Errorf("--timeout must be at least 1ms")

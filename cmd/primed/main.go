@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"primed/internal/config"
@@ -78,9 +79,16 @@ func untilSignal(again func(signalled)) context.Context {
 
 func exitAtOnce(s signalled) { os.Exit(exitCode(s)) }
 
+// version names the commit, with "+dirty" if the tree was modified. Go's own name for an untagged commit has it already.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "(devel)" || info.Main.Version == "" {
+		return "devel"
 	}
-	return "devel"
+	for _, setting := range info.Settings {
+		if commit := fmt.Sprintf("%.12s", setting.Value); setting.Key == "vcs.revision" && !strings.Contains(info.Main.Version, commit) {
+			return info.Main.Version + " (" + commit + ")"
+		}
+	}
+	return info.Main.Version
 }

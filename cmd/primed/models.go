@@ -25,8 +25,9 @@ type modelsFlags struct {
 func newModels() *cobra.Command {
 	var f modelsFlags
 	cmd := &cobra.Command{
-		Use:   "models [FILTER...]",
-		Short: "List the models that can be used, with their windows and prices",
+		Use:     "models [FILTER...]",
+		Short:   "List the models that can be used, with their windows and prices",
+		Example: "  primed models\n  primed models --all anthropic sonnet",
 		RunE: func(_ *cobra.Command, words []string) error {
 			return withOwnProcess(&f.placeFlags, func(ctx context.Context, c *client.Client, _ place) error {
 				models, err := f.list(ctx, c, words)

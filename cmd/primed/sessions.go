@@ -49,9 +49,10 @@ func newSessions() *cobra.Command {
 	var store storeFlag
 	var limit uint
 	cmd := &cobra.Command{
-		Use:   "sessions",
-		Short: "List sessions, the most recently used first",
-		Args:  takes(0, 0),
+		Use:     "sessions",
+		Short:   "List sessions, the most recently used first",
+		Example: "  primed sessions --cwd . --limit 5\n  primed sessions --subagents --json",
+		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			list := func(ctx context.Context, c *client.Client, at place) error {
 				p := schema.ListParams{Limit: new(int(min(cmp.Or(limit, 10_000), 10_000))), Subagents: subagents}

@@ -18,9 +18,10 @@ func newTools(added *extensionFlags) *cobra.Command {
 	f := sessionFlags{added: added}
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "tools",
-		Short: "List the tools that a session with these flags has, and where each comes from",
-		Args:  takes(0, 0),
+		Use:     "tools",
+		Short:   "List the tools that a session with these flags has, and where each comes from",
+		Example: "  primed tools\n  primed tools -e deploy.ts --tools -bash",
+		Args:    takes(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			list, err := f.listTools()
 			if err != nil {

@@ -12,9 +12,10 @@ func newTrust() *cobra.Command {
 	var f placeFlags
 	var revoke bool
 	cmd := &cobra.Command{
-		Use:   "trust [DIR]",
-		Short: "Let a project's agent folder run its code",
-		Args:  takes(0, 1),
+		Use:     "trust [DIR]",
+		Short:   "Let a project's agent folder run its code",
+		Example: "  primed trust\n  primed trust ~/src/shop --revoke",
+		Args:    takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			at, err := f.place()
 			if err != nil {
