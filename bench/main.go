@@ -71,6 +71,7 @@ func usage() {
 	for _, w := range workloads() {
 		fmt.Fprintf(os.Stderr, "  %-14s %s\n", w.name, w.describe())
 	}
+	fmt.Fprintf(os.Stderr, "  %-14s one daemon under mixed load for %v; runs only when named, and alone\n", soakName, soakTime)
 	fmt.Fprint(os.Stderr, "workloads with peers:")
 	for _, c := range contests() {
 		fmt.Fprint(os.Stderr, " ", c.name)
@@ -87,6 +88,9 @@ func benchmark(ctx context.Context, o options, out io.Writer) error {
 	}
 	if root := os.Getenv(peersVariable); root != "" {
 		return holdContests(ctx, o, os.Getenv(binVariable), root, out)
+	}
+	if slices.Equal(o.names, []string{soakName}) {
+		return soakAlone(ctx, o, out)
 	}
 	chosen, err := named(workloads(), o.names, "workload", func(w workload) string { return w.name })
 	if err == nil && o.onlyPeers {
