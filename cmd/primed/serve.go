@@ -68,6 +68,7 @@ func (f *serveFlags) serve() error {
 	}
 	// The collector counts this as live, so it runs less often while the heap is small. Never touched, it is not resident.
 	defer runtime.KeepAlive(make([]byte, 16<<20))
+	limitHeadroom()
 	patient, hurry := context.WithCancel(context.Background())
 	defer hurry()
 	signals := untilSignal(func(signalled) { hurry() })
