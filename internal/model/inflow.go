@@ -7,10 +7,9 @@ import (
 	"net/http/httptrace"
 	"syscall"
 	"time"
-)
 
-// floodBytes is more than a stream brings while it gathers.
-const floodBytes = 128 << 10
+	"primed/internal/model/wire"
+)
 
 // An inflow is a response's body, with the connection that brings it.
 type inflow struct {
@@ -29,7 +28,7 @@ func (f *inflow) Read(p []byte) (int, error) { return f.Body.Read(p) }
 // Gather implements [wire.Gatherer].
 func (f *inflow) Gather(d time.Duration) {
 	if f.ProtoMajor == 1 { // otherwise other replies share the connection
-		f.wakeAt(floodBytes)
+		f.wakeAt(wire.FloodBytes)
 		defer f.wakeAt(1)
 	}
 	time.Sleep(d)

@@ -81,7 +81,7 @@ func NewRegistry() *Registry {
 			// Without pings, a retry would go down the same dead connection.
 			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 			MaxIdleConnsPerHost: 256,
-			ReadBufferSize:      wire.ReadBytes,
+			ReadBufferSize:      16 << 10, // about 50 events
 			WriteBufferSize:     wire.WriteBytes,
 			IdleConnTimeout:     90 * time.Second,
 			DisableCompression:  true, // a compressor holds deltas back

@@ -140,6 +140,25 @@ func TestAbortKeepsWhatArrivedButNoUnfinishedCall(t *testing.T) {
 	})
 }
 
+func TestAFloodOfDeltasArrivesJoinedAndWholeBeforeTheReplyEnds(t *testing.T) {
+	const pieces = 5000
+	text := strings.Repeat("drip ", pieces)
+	eachAPI(t, func(w *world, name string) {
+		end := make(chan struct{})
+		w.server.Sequence(modeltest.Reply{Text: text, Pieces: pieces, HoldEnd: end}, modeltest.Reply{Text: "dry"})
+		client, seen := w.open(name), &recorder{}
+		var shown strings.Builder
+		seen.then = func() {
+			if shown.WriteString(seen.deltas[len(seen.deltas)-1].Delta); shown.String() == text {
+				close(end)
+			}
+		}
+		reply, err := client.Stream(w.Context(), chat(user("hi")), seen)
+		w.equal([]any{err, reply.Content.Text(), len(seen.deltas) < pieces}, []any{nil, text, true})
+		w.equal(w.send(client, chat(user("and now?"))).Content.Text(), "dry")
+	})
+}
+
 func TestAReplyEndsAtItsLastEventThoughTheResponseStaysOpen(t *testing.T) {
 	w := newWorld(t)
 	open := events(delta(`"content":"whole"`), finish("stop"), "[DONE]")

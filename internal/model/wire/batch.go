@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"io"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	floodPieces = 32
 	floodTime   = time.Millisecond
 	gatherTime  = 3 * time.Millisecond
+	// FloodBytes is how much of such a stream is taken at a time.
+	FloodBytes = 256 << 10
 )
 
 // A Gatherer is a stream that can let its input pile up for a while.
@@ -37,7 +40,8 @@ type batch struct {
 	// The rate is that of the pieces past counted, which have come since then.
 	counted int
 	since   time.Time
-	// drained says that the last read took all that had arrived.
+	// flood buffers the stream from its first flood on, and drained says that its last read took what had arrived.
+	flood   *bufio.Reader
 	drained bool
 }
 
@@ -61,18 +65,35 @@ func (b *batch) flush() {
 
 func (b *batch) end() {
 	b.flush()
-	b.stream = nil
+	b.stream, b.flood = nil, nil
 }
 
 func (b *batch) Read(p []byte) (int, error) {
+	if b.flood != nil && b.flood.Buffered() > 0 {
+		return b.flood.Read(p)
+	}
 	b.flush()
 	if b.pieces-b.counted >= floodPieces {
-		if stream, ok := b.stream.(Gatherer); ok && b.drained && b.pieces > singlePieces && time.Since(b.since) < floodTime {
+		b.pace()
+	}
+	if b.flood == nil {
+		return b.stream.Read(p)
+	}
+	n, err := b.flood.Read(p)
+	b.drained = n+b.flood.Buffered() < FloodBytes/2
+	return n, err
+}
+
+// pace takes the stream's rate, and lets a flood gather.
+func (b *batch) pace() {
+	pieces := b.pieces - b.counted
+	if b.pieces > singlePieces && time.Since(b.since)*floodPieces < floodTime*time.Duration(pieces) {
+		if b.flood == nil {
+			b.flood = bufio.NewReaderSize(b.stream, FloodBytes)
+		}
+		if stream, ok := b.stream.(Gatherer); ok && b.drained {
 			stream.Gather(gatherTime)
 		}
-		b.counted, b.since = b.pieces, time.Now()
 	}
-	n, err := b.stream.Read(p)
-	b.drained = n < len(p)
-	return n, err
+	b.counted, b.since = b.pieces, time.Now()
 }

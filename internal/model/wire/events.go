@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -16,20 +15,13 @@ import (
 // maxStray is how much is kept of a response that turns out not to be an event stream.
 const maxStray = 4096
 
-// ReadBytes is how much of a response is read at a time.
-const ReadBytes = 16 << 10
-
-var readBuffers = sync.Pool{New: func() any { return new([ReadBytes]byte) }}
-
 // Read passes a stream of server-sent events to a decoder, until the last
 // event or the end of the input. It calls alive for each event, but not for
 // comments. The error is a [*Failure], or else that of the input.
 func (r *Reply) Read(stream io.Reader, decoder Decoder, alive func()) error {
-	buffer := readBuffers.Get().(*[ReadBytes]byte)
-	defer readBuffers.Put(buffer)
 	r.batch.stream = stream
 	defer r.batch.end()
-	events := newEventReader(&r.batch, buffer[:])
+	events := newEventReader(&r.batch)
 	labelled, _ := decoder.(Labelled)
 	var heading heading
 	seen := false
@@ -97,9 +89,9 @@ type eventReader struct {
 	afterCR  bool // a line feed that comes next belongs to the last line
 }
 
-func newEventReader(stream io.Reader, buffer []byte) *eventReader {
+func newEventReader(stream io.Reader) *eventReader {
 	e := &eventReader{lines: bufio.NewScanner(stream)}
-	e.lines.Buffer(buffer, schema.MaxMessageBytes)
+	e.lines.Buffer(nil, schema.MaxMessageBytes)
 	e.lines.Split(e.splitLine)
 	return e
 }
