@@ -30,7 +30,7 @@ func hookWorkloads(chat []api) []workload {
 		one("many-warm", "--print, N extensions with 5 tools each, built before", 100, 3, callWarm(saveMany)),
 		one("many-daemon", "a daemon's sessions and turns, with N extensions of 5 tools each", 100, 1, manyInDaemon),
 		one("node", "an extension's calls on N KB of data", 5000, 1, nodeCalls),
-		one("tasks", "N steps of one durable task, and of as many tasks", 2000, 1, durableTasks),
+		one("tasks", "N steps of one durable task, and of as many tasks", 1000, 1, durableTasks),
 		one("reload-many", "save an extension, until N awake sessions run it", 300, 3, reloadMany),
 	}
 }

@@ -7,7 +7,7 @@ const EDITION = "first edition";
 export default function (pi: ExtensionAPI) {
   let seen = 0;
   pi.on("session_start", () => void setInterval(() => seen++, 1000));
-  pi.on("context", (event) => void (seen += event.messages.length));
+  pi.on("context", (event) => ({ messages: event.messages.slice() }));
   pi.on("message_update", () => void seen++);
   pi.registerTool({
     name: "probe",

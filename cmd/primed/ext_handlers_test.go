@@ -28,6 +28,23 @@ func TestWhatAContextHandlerChangesLastsOneRequest(t *testing.T) {
 	}
 }
 
+func TestBothContextEventsChangeOneRequestInPlace(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`let turn = 0;
+		pi.on("context", ({ messages }) => { if (++turn === 2 || turn === 3) messages[0].content[0].text += "!" });
+		pi.on("context_with_system", ({ messages }) => {
+			if (turn === 3 || turn === 4) messages[1].content[0].text += "?";
+			if (turn === 4) return { messages: [messages[1], null, messages.at(-1)] };
+			messages[0].content = "turn " + turn;
+		});`))
+	w.Run(0, "-p", "a", "b", "c", "d", "e")
+	var seen []string
+	for _, request := range w.Model.Requests() {
+		seen = append(seen, strings.Join(request.Texts("user"), " "))
+	}
+	equal(t, append(seen, lastRequest(w).System), []string{"a", "a! b", "a!? b c", "a? d", "a b c d e", "turn 5"})
+}
+
 func TestAContextHandlerIsGivenTheTrueHistory(t *testing.T) {
 	w := world(t)
 	w.Install("a.ts", factory(`let held;

@@ -7,6 +7,7 @@ package hooks
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,19 +43,28 @@ type fields map[string]any
 // ask gives an event to a function, of events.ts unless it is given as FILE:NAME, and decodes what that returns into answer, which may be nil.
 // It returns false with no error if nothing handles the event, in which case it does not build it.
 func (h *Hooks) ask(ctx context.Context, name, function string, build func() fields, answer any) (bool, error) {
+	return h.send(ctx, name, function, func() any {
+		event := build()
+		event["type"] = name
+		return event
+	}, answer)
+}
+
+// send is ask for an event that has its type already.
+func (h *Hooks) send(ctx context.Context, name, function string, event func() any, answer any) (bool, error) {
 	if !h.Extensions.Current().Listens(name) {
 		return false, nil
 	}
 	g := h.Extensions.Acquire()
 	defer g.Release()
-	event := build()
-	event["type"] = name
 	file := "events.ts"
 	if other, exported, ok := strings.Cut(function, ":"); ok {
 		file, function = other, exported
 	}
-	result, err := g.Invoke(ctx, file, function, event)
-	if err == nil && result != nil && answer != nil {
+	result, err := g.Invoke(ctx, file, function, event())
+	if raw, ok := answer.(*schema.JSON); ok {
+		*raw = result
+	} else if err == nil && result != nil && answer != nil {
 		if err = schema.Unmarshal(result, answer); err != nil {
 			_, cause := schema.Explain(err)
 			err = errors.New(cause)
@@ -110,4 +120,13 @@ func Post(g *jsext.Generation, name string, event map[string]any) {
 func (h *Hooks) Ask(ctx context.Context, name, function string, build func() map[string]any, answer any) bool {
 	answered, _ := h.ask(ctx, name, function, func() fields { return build() }, answer)
 	return answered
+}
+
+// Payload returns what the before_provider_request handlers make of a request's body, which is in pieces. It reports whether there is any.
+func (h *Hooks) Payload(ctx context.Context, body [][]byte) (payload schema.JSON, answered bool) {
+	const name = "before_provider_request"
+	answered, _ = h.send(ctx, name, "providerRequest", func() any {
+		return schema.JSON(slices.Concat(slices.Concat([][]byte{[]byte(`{"type":"` + name + `","payload":`)}, body, [][]byte{[]byte("}")})...))
+	}, &payload)
+	return payload, answered
 }

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"context"
 	"net/http"
 	"strings"
@@ -40,9 +39,7 @@ func (t providerTap) Request(ctx context.Context, to schema.ModelInfo, post *wir
 	if t.hooks.Ask(ctx, "before_provider_headers", "providerHeaders", func() members { return members{"headers": flatten(post.Header)} }, &headers) {
 		applyHeaders(post.Header, headers)
 	}
-	var payload schema.JSON
-	event := func() members { return members{"payload": schema.JSON(bytes.Join(post.Body, nil))} }
-	if t.hooks.Ask(ctx, "before_provider_request", "providerRequest", event, &payload) {
+	if payload, answered := t.hooks.Payload(ctx, post.Body); answered {
 		post.Body = wire.Body{payload}
 	}
 	return ctx.Err()

@@ -65,9 +65,12 @@ func (r *Runtime) Registered(kind, name string) (found []*Registration) {
 // Invoke awaits a function that one of this layer's files exports, giving it
 // argument as JSON would carry it and a signal that aborts when ctx ends. The result is nil for undefined.
 func (r *Runtime) Invoke(ctx context.Context, file, function string, argument any) (schema.JSON, error) {
-	data, err := schema.Marshal(argument)
-	if err != nil {
-		return nil, err
+	data, _ := argument.(schema.JSON) // which is checked as it is read
+	if len(data) == 0 {
+		var err error
+		if data, err = schema.Marshal(argument); err != nil {
+			return nil, err
+		}
 	}
 	var controller *goja.Object // only jobs use it
 	result, err := loop.Await(ctx, r.loop, loop.Task[schema.JSON]{

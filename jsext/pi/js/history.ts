@@ -42,8 +42,11 @@ function watched(message: object, changed: () => void): object {
     },
   };
   const wrap = (value: object): object => {
-    for (const [name, member] of Object.entries(value)) {
-      if (typeof member === "object" && member !== null) Object.defineProperty(value, name, { value: wrap(member) });
+    const members = value as Record<string, unknown>;
+    const names = Object.keys(value);
+    for (let i = 0; i < names.length; i++) {
+      const member = members[names[i]];
+      if (typeof member === "object" && member !== null) members[names[i]] = wrap(member);
     }
     return new Proxy(value, traps);
   };

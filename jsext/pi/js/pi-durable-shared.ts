@@ -20,10 +20,14 @@ export const extensions = (): Extension[] => Array.from(installed.values(), ({ e
 
 export const contextOf = (abortSignal: AbortSignal | undefined): Context => ({ abortSignal, value: () => undefined });
 
-/** Adds the members, named with spaces between, that throw when they are used. */
+const refusals = new Map<string, object>();
+
+/** Adds the members, named with spaces between, that throw when they are used. They are inherited, as each phase makes such objects. */
 export function lacking<T extends object>(label: string, names: string, members: T): T {
-  for (const name of names.split(" ")) {
-    Object.defineProperty(members, name, { get: () => unsupported(`pi-durable's ${label}.${name}`) });
+  const key = `${label} ${names}`;
+  if (!refusals.has(key)) {
+    const refuse = (name: string) => [name, { get: () => unsupported(`pi-durable's ${label}.${name}`) }];
+    refusals.set(key, Object.defineProperties({}, Object.fromEntries(names.split(" ").map(refuse))));
   }
-  return members;
+  return Object.setPrototypeOf(members, refusals.get(key) as object);
 }
