@@ -132,10 +132,10 @@ func OwnEntry(kind, runID string, data any) *Entry {
 	return &Entry{EntryHead: EntryHead{Type: EntryCustom, CustomType: kind, RunID: runID}, Data: MustMarshal(data)}
 }
 
-// hasEncodedData reports whether the entry is a call with long arguments, which [OwnEntry] has encoded.
-// Encoding them again would unquote and quote every string, to the same bytes.
+// hasEncodedData reports whether the entry has long data that [OwnEntry] has encoded.
+// Encoding that again would give the same bytes.
 func (e *Entry) hasEncodedData() bool {
-	return e.CustomType == EntryToolCall && len(e.Data) > 64<<10 && bytes.HasPrefix(e.Data, []byte(`{"`))
+	return len(e.Data) > 64<<10 && strings.HasPrefix(e.Kind(), OwnPrefix) && bytes.HasPrefix(e.Data, []byte(`{"`))
 }
 
 // Line returns the entry as it is stored, without its line end.
@@ -147,7 +147,8 @@ func (e *Entry) Line() JSON {
 	hollow := *e
 	hollow.Data = JSON("0")
 	before, after, _ := bytes.Cut(MustMarshal(&hollow), []byte(name+"0"))
-	return bytes.Join([][]byte{before, []byte(name), e.Data, after}, nil)
+	line := bytes.Join([][]byte{before, []byte(name), e.Data, after, []byte("\n")}, nil)
+	return line[:len(line)-1] // with room for the line end
 }
 
 // MessageEntry returns an entry that holds m.

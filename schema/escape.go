@@ -1,8 +1,8 @@
 package schema
 
 import (
-	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -21,6 +21,10 @@ func StripEscapes(text string, colour bool) string {
 	var out strings.Builder
 	copied := 0
 	for at := 0; at < len(text); {
+		if c := text[at]; ' ' <= c && c < 0x7f {
+			at++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(text[at:])
 		if r == '\x1b' {
 			size = sequenceLength(text[at:])
@@ -68,22 +72,21 @@ func setsStyle(sequence string) bool {
 	return ok && strings.TrimLeft(parameters, "0123456789;:") == "m"
 }
 
-// EscapeControls writes as \uXXXX the characters that JSON allows in a string
-// but that would drive a terminal. The value stays the same.
+// EscapeControls writes as \uXXXX the characters that JSON allows in a string but that
+// would drive a terminal, or that some readers take for line ends. The value stays the same.
 func EscapeControls(data JSON) JSON {
-	// Each such character begins with one of these bytes.
-	if bytes.IndexByte(data, 0x7f) < 0 && bytes.IndexByte(data, 0xc2) < 0 && bytes.IndexByte(data, 0xe2) < 0 {
-		return data
+	const leads = "\x7f\xc2\xe2" // each such character begins with one of these
+	var next [len(leads)]int
+	for i := range next {
+		next[i] = indexFrom(data, 0, leads[i])
 	}
 	var out []byte
 	copied := 0
-	for at, b := range data {
-		if b != 0x7f && b != 0xc2 && b != 0xe2 {
-			continue
-		}
-		if r, size := utf8.DecodeRune(data[at:]); drivesTerminal(r) {
+	for at := slices.Min(next[:]); at < len(data); at = slices.Min(next[:]) {
+		if r, size := utf8.DecodeRune(data[at:]); drivesTerminal(r) || r == '\u2028' || r == '\u2029' {
 			out, copied = fmt.Appendf(append(out, data[copied:at]...), `\u%04x`, r), at+size
 		}
+		next[slices.Index(next[:], at)] = indexFrom(data, at+1, data[at])
 	}
 	if copied == 0 {
 		return data

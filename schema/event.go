@@ -108,8 +108,6 @@ func (e *Entry) Event(sessionID string, colour bool) Event {
 	var body any = e.Data
 	name := e.EventType()
 	switch m := e.Message; {
-	case name == EventMessage:
-		body = MessageEvent{m}
 	case name == EventCompaction:
 		body = e.Compaction()
 	case m != nil:
@@ -117,9 +115,15 @@ func (e *Entry) Event(sessionID string, colour bool) Event {
 	}
 	head := EventHead{SessionID: sessionID, RunID: e.RunID, Seq: e.Seq}
 	event := Event{Type: name}
-	if name == EventToolCall && e.hasEncodedData() {
+	switch {
+	case name == EventMessage:
+		event.Params = MustMarshal(struct {
+			EventHead
+			MessageEvent
+		}{head, MessageEvent{e.Message}})
+	case name == EventToolCall && e.hasEncodedData():
 		event.Params = joinObjects(MustMarshal(head), e.Data)
-	} else {
+	default:
 		event = NewEvent(name, head, body)
 	}
 	if e.Rendered != "" {

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,11 +33,12 @@ const (
 // UTF-8 and lone surrogates become U+FFFD.
 var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-var writing = json.JoinOptions(tolerant, jsontext.EscapeForJS(true), json.Deterministic(true))
+// writing leaves U+2028 and U+2029 to [EscapeControls]. Told to escape anything, the library unquotes and quotes each string of a [JSON].
+var writing = json.JoinOptions(tolerant, json.Deterministic(true))
 
 // Marshal encodes v. Equal values give equal bytes.
 func Marshal(v any) (JSON, error) {
-	data, err := json.Marshal(v, writing)
+	data, err := encode(v)
 	return EscapeControls(data), err
 }
 
@@ -51,6 +53,9 @@ func MustMarshal(v any) JSON {
 
 // Unmarshal decodes data into v. Names match by case, and unknown ones are ignored.
 func Unmarshal(data []byte, v any) error {
+	if len(data) >= longInput {
+		return json.Unmarshal(data, v, readingLong())
+	}
 	return json.Unmarshal(data, v, tolerant)
 }
 
@@ -80,11 +85,16 @@ func unmarshalOver(in *jsontext.Decoder, v any) error {
 	return errors.ErrUnsupported
 }
 
-// UnmarshalExact is [Unmarshal], but an unknown name is an error. It takes []
+// UnmarshalExact is [UnmarshalShared], but an unknown name is an error. It takes []
 // for {}, since Lua and PHP cannot tell them apart, and leaves a [JSON] member that is null unset, like any other.
 func UnmarshalExact(data []byte, v any) error {
-	return json.Unmarshal(data, v, tolerant, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalEmpty)))
+	return json.Unmarshal(data, v, readingExact())
 }
+
+var readingExact = sync.OnceValue(func() json.Options {
+	options := reading(json.UnmarshalFromFunc(unmarshalEmpty), json.UnmarshalFromFunc(unmarshalString), json.UnmarshalFromFunc(shareRaw))
+	return json.JoinOptions(options, json.RejectUnknownMembers(true))
+})
 
 func unmarshalEmpty(in *jsontext.Decoder, v any) error {
 	if _, raw := v.(*JSON); raw && in.PeekKind() == 'n' {
@@ -104,27 +114,48 @@ func TooDeep(data []byte) bool {
 	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= MaxDepth {
 		return false
 	}
-	depth, quoted := 0, false
+	depth := 0
 	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
-		switch c := data[i]; {
-		case c == '"':
-			quoted = !quoted
-		case c == '\\':
-			i++
-		case quoted:
-		case c == '[' || c == '{':
+		switch data[i] {
+		case '"':
+			i += 1 + closingQuote(data[i+1:])
+		case '[', '{':
 			depth++
-		case c == ']' || c == '}':
+		case ']', '}':
 			depth--
 		}
 	}
 	return depth > MaxDepth
 }
 
+// closingQuote returns where the string ends that data is the inside of, or the length of data.
+func closingQuote(data []byte) int {
+	for at := 0; ; at++ {
+		if at = indexFrom(data, at, '"'); at == len(data) {
+			return at
+		}
+		escapes := at
+		for escapes > 0 && data[escapes-1] == '\\' {
+			escapes--
+		}
+		if (at-escapes)%2 == 0 {
+			return at
+		}
+	}
+}
+
+// indexFrom returns the first place of b from an offset on, or the length of data.
+func indexFrom(data []byte, from int, b byte) int {
+	if at := bytes.IndexByte(data[from:], b); at >= 0 {
+		return from + at
+	}
+	return len(data)
+}
+
 // With returns an object that has this member, and the others as they were. Anything but an object counts as an empty one.
 func With(object JSON, name string, value any) JSON {
 	out := append(make(JSON, 0, len(object)+64), '{')
-	if members := gjson.ParseBytes(object); members.IsObject() {
+	if members := gjson.Parse(View(object)); members.IsObject() {
 		members.ForEach(func(key, member gjson.Result) bool {
 			if key.Str != name {
 				out = append(append(append(append(out, key.Raw...), ':'), member.Raw...), ',')

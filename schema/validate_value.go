@@ -48,6 +48,11 @@ type valueParser struct {
 }
 
 func (p *valueParser) value() (any, error) {
+	if p.dec.PeekKind() == '"' {
+		var text string
+		err := unmarshalString(p.dec, &text)
+		return text, err
+	}
 	token, err := p.dec.ReadToken()
 	if err != nil {
 		return nil, err
@@ -60,8 +65,6 @@ func (p *valueParser) value() (any, error) {
 		return p.object()
 	case '[':
 		return p.array()
-	case '"':
-		return token.String(), nil
 	case '0':
 		text := token.String()
 		if !inRange(text) {

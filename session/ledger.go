@@ -123,7 +123,7 @@ func (l *ledger) callsOf(runID string) calls {
 // with decodes an entry's data for use.
 func with[T any](e *schema.Entry, use func(T)) error {
 	var data T
-	err := schema.Unmarshal(e.Data, &data)
+	err := schema.UnmarshalShared(e.Data, &data)
 	if err == nil {
 		use(data)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"primed/schema"
 )
 
@@ -53,10 +55,23 @@ func Bind[A any](tool Tool, run func(context.Context, A, Call) (schema.ToolResul
 // prepare makes a null argument count as missing. Coercion would turn it into
 // a string, and so let {"content": null} overwrite a file.
 func prepare(_ context.Context, arguments schema.JSON) (schema.JSON, error) {
-	if !bytes.Contains(arguments, []byte("null")) {
+	if !hasNull(arguments) {
 		return arguments, nil
 	}
 	return Rewrite(arguments, func(map[string]any) error { return nil })
+}
+
+// hasNull reports whether a value is null, or has a member that is.
+func hasNull(value schema.JSON) bool {
+	if !bytes.Contains(value, []byte("null")) {
+		return false
+	}
+	for _, member := range gjson.Parse(schema.View(value)).ForEach { // it visits a scalar itself
+		if member.Type == gjson.Null {
+			return true
+		}
+	}
+	return false
 }
 
 // Rewrite applies change to an object without its nulls.

@@ -33,7 +33,7 @@ func (s *Session) Write(ctx context.Context, to io.Writer, format Format, secret
 		doc = newPage(out)
 	}
 	n := narrator{screen: screen{secrets}, add: doc.add}
-	doc.begin(n.overview(s.header, found))
+	doc.begin(n.overview(s.file.Header, found))
 	for e, err := range s.entries(ctx) {
 		if err != nil {
 			return err

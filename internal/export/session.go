@@ -1,77 +1,38 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"io"
 	"iter"
 	"os"
 	"slices"
 	"time"
 
-	"primed/internal/config"
 	"primed/internal/journal"
 	"primed/schema"
 )
 
 // A Session is a session file as it was when it was opened, whoever goes on writing to it.
-type Session struct {
-	file   *os.File
-	view   journal.View
-	header schema.Header
-}
+type Session struct{ file *journal.File }
 
 // Open opens a session file that primed or pi wrote. It only reads the file.
 func Open(path string) (*Session, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, schema.Invalid.Errorf("open session: %s is not a file", path)
-	}
-	file, err := os.Open(path)
+	file, err := journal.OpenFile(path)
 	if err != nil {
-		return nil, schema.NotFound.Errorf("open session: %w", err)
-	}
-	s := &Session{file: file, view: journal.View{Name: path}}
-	if err := s.load(); err != nil {
-		file.Close()
 		return nil, err
 	}
-	return s, nil
-}
-
-func (s *Session) load() error {
-	start, readErr := io.ReadAll(io.LimitReader(s.file, 64<<10))
-	size, seekErr := s.file.Seek(0, io.SeekEnd)
-	text, decodeErr := config.DecodeText(start)
-	if err := cmp.Or(readErr, seekErr, decodeErr); err != nil {
-		return schema.Storage.Errorf("open session: %w", err)
-	}
-	first, _, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
-	if schema.Unmarshal(first, &s.header) != nil || s.header.Type != "session" {
-		return schema.Invalid.Errorf("%s is not a session file: it does not begin with a session header", s.view.Name)
-	}
-	s.view.SectionReader = io.NewSectionReader(s.file, 0, size)
-	if bytes.Contains(start, first) {
-		return nil
-	}
-	// Only UTF-8 can be read in place.
-	text, err := config.ReadTextUpTo(s.view.Name, schema.MaxSessionFileBytes)
-	s.view.SectionReader = io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text)))
-	return err
+	return &Session{file}, nil
 }
 
 // Close releases the file.
 func (s *Session) Close() { s.file.Close() }
 
 // Is reports whether a file is the session's own, under whatever name.
-func (s *Session) Is(file os.FileInfo) bool {
-	own, err := s.file.Stat()
-	return err == nil && os.SameFile(own, file)
-}
+func (s *Session) Is(file os.FileInfo) bool { return os.SameFile(s.file.Info, file) }
 
 func (s *Session) entries(ctx context.Context) iter.Seq2[*schema.Entry, error] {
 	return func(yield func(*schema.Entry, error) bool) {
-		for e, err := range s.view.Entries(0) {
+		for e, err := range s.file.Entries(0) {
 			if !yield(e, cmp.Or(err, context.Cause(ctx))) {
 				return
 			}

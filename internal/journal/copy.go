@@ -3,14 +3,12 @@ package journal
 import (
 	"bytes"
 	"cmp"
-	"io"
-	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"primed/internal/config"
 	"primed/schema"
 )
 
@@ -21,6 +19,8 @@ type Copy struct {
 	// Either way they have the strictest confinement that the source ever had.
 	Options schema.SessionOptions
 	records []record
+	// lines has the records' lines, with room between them to be rewritten in place.
+	lines []byte
 }
 
 // Fork copies a journal up to a seq, or with a negative one all of it.
@@ -55,37 +55,29 @@ func Fork(store Store, id string, through int64) (*Copy, error) {
 
 // Import copies a session file that pi, Prime Agent or primed wrote. It only reads the file.
 func Import(path string) (*Copy, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, schema.Invalid.Errorf("open session: %s is not a file", path)
-	}
-	if beginsOtherwise(path) {
-		return nil, schema.Invalid.Errorf("%s is not a session file: %w", path, errNoHeader)
-	}
-	text, err := config.ReadTextUpTo(path, schema.MaxSessionFileBytes)
+	file, err := OpenFile(path)
 	if err != nil {
-		return nil, schema.NotFound.Errorf("open session: %w", err)
-	}
-	return readCopy(View{SectionReader: io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text))), Name: path})
-}
-
-// beginsOtherwise reports whether a file that can be opened has no header, without reading all of a large one.
-func beginsOtherwise(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
+		return nil, err
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 1<<20))
-	start, _ = config.DecodeText(start)
-	first, _, _ := bytes.Cut(bytes.TrimSpace(start), []byte("\n"))
-	_, err = decodeHeader(first)
-	return err != nil
+	if file.Size() > schema.MaxSessionFileBytes {
+		return nil, schema.Limit.Errorf("open session: %s is over the limit of %d MiB", path, schema.MaxSessionFileBytes>>20)
+	}
+	return readCopy(file.View)
 }
 
+// Room in [Copy.lines]: for the header, for what each line's head gains, and for the entries that follow.
+const headerRoom, headRoom, tailRoom = 1 << 10, 40, 16 << 10
+
 func readCopy(view View) (*Copy, error) {
-	c := &Copy{}
+	c := &Copy{lines: make([]byte, headerRoom, headerRoom+view.Size()+view.Size()/4+tailRoom)}
 	found, err := view.scan(0, func(r record) bool {
-		r.text, r.line.text = string(r.line.text), nil
+		if !utf8.Valid(r.line.text) {
+			r.line.text = []byte(string(bytes.Runes(r.line.text))) // as its entry was mended
+		}
+		r.start = len(c.lines) + headRoom
+		c.lines = append(append(c.lines, make([]byte, headRoom)...), r.line.text...)
+		r.end, r.line.text = len(c.lines), nil
 		c.records = append(c.records, r)
 		var had schema.Confinement
 		if r.Kind() == schema.EntryOptions && schema.Unmarshal(r.Data, &had) == nil {
@@ -113,7 +105,7 @@ func (c *Copy) link() {
 	}
 	for _, r := range c.records {
 		// The index counts the header.
-		if at := gjson.Get(r.text, "firstKeptEntryIndex").Int(); r.Type == schema.EntryCompaction && at > 0 && at <= int64(len(c.records)) {
+		if at := gjson.GetBytes(c.lines[r.start:r.end], "firstKeptEntryIndex").Int(); r.Type == schema.EntryCompaction && at > 0 && at <= int64(len(c.records)) {
 			r.FirstKeptEntryID = c.records[at-1].ID
 		}
 	}
@@ -121,18 +113,19 @@ func (c *Copy) link() {
 
 // Adopt starts a new journal with a copy, which it uses up, and returns its entries. They are written with the next entry.
 func (l *Log) Adopt(c *Copy) []*schema.Entry {
-	all, size := make([]*schema.Entry, len(c.records)), 0
+	all := make([]*schema.Entry, len(c.records))
 	for i, r := range c.records {
-		all[i], size = r.Entry, size+len(r.line.text)+len(`,"seq":1000000,"offBranch":true`)
+		all[i] = r.Entry
 	}
-	l.held = slices.Grow(l.held, size)
 	branch := Branch(all)
 	keepTails(branch)
 	onBranch := make(map[*schema.Entry]bool, len(branch))
 	for _, e := range branch {
 		onBranch[e] = true
 	}
-	l.held = slices.Grow(l.held, c.room())
+	out := overwriter{data: c.lines[:0]}
+	out.put(l.held, headerRoom)
+	var line []byte
 	var kept []*schema.Entry
 	var leaf *string
 	standIn := map[string]*string{} // for each entry left out, its nearest ancestor that is kept
@@ -147,28 +140,30 @@ func (l *Log) Adopt(c *Copy) []*schema.Entry {
 			continue
 		}
 		r.Seq, r.RunID, r.OffBranch = l.seq+1, "", !onBranch[r.Entry]
-		start := len(l.held)
-		l.held = rewrite(l.held, r)
-		l.held = append(append(l.held[:start], l.mask(r.Entry, l.held[start:])...), '\n')
+		line = rewrite(line[:0], r.Entry, schema.View(c.lines[r.start:r.end]))
+		out.put(append(l.mask(r.Entry, line), '\n'), r.end)
 		l.advance(r.Entry)
 		if !r.OffBranch {
 			leaf = l.leaf
 		}
 		kept = append(kept, r.Entry)
 	}
-	l.leaf, c.records = leaf, nil
+	l.held, l.leaf, c.records, c.lines = out.data, leaf, nil, nil
 	return kept
 }
 
-// room returns about how many bytes the copy's lines and the entries after them
-// take. Growing a buffer step by step to that size costs more than decoding them.
-func (c *Copy) room() int {
-	const headGrowth, nextEntries = 32, 16 << 10
-	size := nextEntries
-	for _, r := range c.records {
-		size += len(r.text) + headGrowth
+// An overwriter fills a buffer that is still being read, since fresh memory costs as much as the rewriting.
+type overwriter struct {
+	data  []byte
+	moved bool
+}
+
+// put appends text. If that would reach past what has been read, it moves to a buffer of its own.
+func (w *overwriter) put(text []byte, read int) {
+	if !w.moved && len(w.data)+len(text) > read {
+		w.data, w.moved = append(make([]byte, 0, cap(w.data)), w.data...), true
 	}
-	return size
+	w.data = append(w.data, text...)
 }
 
 func leftOut(e *schema.Entry) bool { return strings.HasPrefix(e.Kind(), schema.OwnPrefix) }
@@ -191,20 +186,20 @@ func keepTails(branch []*schema.Entry) {
 	}
 }
 
-// rewrite appends a record's line with its present head, and every other member as it was.
-func rewrite(out []byte, r record) []byte {
+// rewrite appends an entry's line with its present head, and every other member as it was.
+func rewrite(out []byte, e *schema.Entry, line string) []byte {
 	head := schema.MustMarshal(struct {
 		schema.EntryHead
 		FirstKept string `json:"firstKeptEntryId,omitzero"`
-	}{r.EntryHead, r.FirstKeptEntryID})
+	}{e.EntryHead, e.FirstKeptEntryID})
 	out = append(out, head[:len(head)-1]...)
-	gjson.Parse(r.text).ForEach(func(name, value gjson.Result) bool {
+	gjson.Parse(line).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "type", "id", "parentId", "timestamp", "seq", "runId", "offBranch", "customType", "firstKeptEntryId", "promptSeq":
 			return true
 		case "message":
-			if r.Message != nil && r.Message.Role == schema.RoleCustom && value.Get("role").Str == "hookMessage" {
-				value.Raw = string(schema.MustMarshal(r.Message)) // pi renames that role only under an older header
+			if e.Message != nil && e.Message.Role == schema.RoleCustom && value.Get("role").Str == "hookMessage" {
+				value.Raw = string(schema.MustMarshal(e.Message)) // pi renames that role only under an older header
 			}
 		}
 		out = append(append(append(append(out, ','), name.Raw...), ':'), value.Raw...)

@@ -81,8 +81,8 @@ func decodeHeader(text []byte) (schema.Header, error) {
 type record struct {
 	*schema.Entry
 	line line
-	// text outlives the line's. Only a [Copy] sets it.
-	text string
+	// start and end are where a [Copy] keeps the line's text.
+	start, end int
 }
 
 // A scan is what reading a journal found besides its entries.

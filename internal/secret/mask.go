@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"strings"
-	"unsafe"
 
 	"primed/schema"
 )
@@ -41,9 +40,6 @@ func MasksIn(text string) (counts map[string]int) {
 	}
 }
 
-// view returns the bytes of text, to be read only. A copy would cost more than the search.
-func view(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
-
 // Mask returns text with a mask in place of each secret.
 func (s *Set) Mask(text string) string { return s.matcher().mask(text) }
 
@@ -51,7 +47,7 @@ func (m *matcher) mask(text string) string {
 	if m == nil {
 		return text
 	}
-	masked := m.throughColours(m.replace(view(text), &cursor{}, len(text)))
+	masked := m.throughColours(m.replace(schema.Bytes(text), &cursor{}, len(text)))
 	if string(masked) == text {
 		return text
 	}
@@ -66,7 +62,7 @@ func (m *matcher) throughColours(text []byte) []byte {
 	out := make([]byte, 0, len(text))
 	for line := range bytes.Lines(text) {
 		if bytes.IndexByte(line, escape) >= 0 {
-			if plain := view(schema.StripEscapes(string(line), false)); m.occursIn(plain) {
+			if plain := schema.Bytes(schema.StripEscapes(string(line), false)); m.occursIn(plain) {
 				line = m.replace(plain, &cursor{}, len(plain))
 			}
 		}
@@ -78,7 +74,7 @@ func (m *matcher) throughColours(text []byte) []byte {
 // Whole returns text, which has been cut short, less the beginning of a secret at its end.
 func (s *Set) Whole(text string) string {
 	if m := s.matcher(); m != nil {
-		if b := m.unfinished(view(text)); b.telling > harmless {
+		if b := m.unfinished(schema.Bytes(text)); b.telling > harmless {
 			return text[:b.at]
 		}
 	}

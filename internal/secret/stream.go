@@ -70,7 +70,7 @@ func (u *Updates) Next(update schema.JSON) schema.JSON {
 			return m.mask(t.text)
 		}
 		before := u.carried[t.pointer]
-		text := view(before + t.text)
+		text := schema.Bytes(before + t.text)
 		b := m.unfinished(text)
 		if delete(u.carried, t.pointer); b.at < len(text) && len(u.carried) < maxCarried {
 			if u.carried == nil {

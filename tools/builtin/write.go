@@ -39,7 +39,7 @@ func (c *Config) write(ctx context.Context, a writeArguments, _ tools.Call) (sch
 		if info, err := os.Stat(path); err != nil || info.Size() <= maxDiffBytes {
 			present()
 		}
-		return []byte(a.Content), addedMask(a.Content, present)
+		return schema.Bytes(a.Content), addedMask(a.Content, present)
 	})
 	if err != nil {
 		return schema.ToolResult{}, failure("write", path, err)
