@@ -60,7 +60,7 @@ func NewConn(transport io.ReadWriteCloser, options Options) *Conn {
 		context.AfterFunc(socket.wire.failed, func() { c.broken(ErrClosed) })
 	}
 	c.outbox = newOutbox(transport, c.framer, c.broken)
-	c.stream = &stream{conn: c, open: map[uint64]*Request{}, calls: map[uint64]*answer{}}
+	c.stream = &stream{conn: c, open: map[uint64]*Request{}, calls: map[uint64]*answer{}, params: map[uint64]schema.JSON{}}
 	return c
 }
 
@@ -101,12 +101,12 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any) erro
 		return errTooLarge()
 	}
 	var waiting answer
-	id, ok := c.stream.expect(&waiting)
+	id, ok := c.stream.expect(encoded, &waiting)
 	if !ok {
 		return ErrClosed
 	}
 	defer c.stream.forget(id)
-	call, err := c.library.DispatchCall(ctx, method, encoded, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
+	call, err := c.library.DispatchCall(ctx, method, nil, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
 	if err == nil {
 		if sent, _ := ctx.Value(sentKey(method)).(func()); sent != nil {
 			sent()
@@ -125,7 +125,7 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any) erro
 	case result == nil || waiting.result == nil:
 		return nil
 	}
-	return schema.Unmarshal(waiting.result, result)
+	return schema.UnmarshalShared(waiting.result, result)
 }
 
 type sentKey string
@@ -163,6 +163,7 @@ type Request struct {
 	peerID schema.JSON // nil for a notification
 	id     jsonrpc2.ID // as the library knows it
 	batch  *batch
+	result schema.JSON
 }
 
 // Reply ends the request with err, or if that is nil with result. For a
@@ -174,12 +175,11 @@ func (r *Request) Reply(result any, err error) {
 	}
 	response := &jsonrpc2.Response{ID: r.id}
 	if err == nil {
-		var encoded schema.JSON
-		encoded, err = schema.Marshal(result)
-		response.Result = (*stdjson.RawMessage)(&encoded)
+		r.result, err = schema.Marshal(result)
+		response.Result = new(stdjson.RawMessage("null"))
 	}
 	if err != nil {
-		response.Result, response.Error = nil, toWire(err)
+		r.result, response.Result, response.Error = nil, nil, toWire(err)
 	}
 	_ = r.conn.library.SendResponse(context.Background(), response) // a failure shows in the connection's context
 }

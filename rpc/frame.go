@@ -42,7 +42,7 @@ type framer struct {
 	headers atomic.Bool
 }
 
-// next returns a message that is valid until the following call. The stream
+// next returns a message that the caller may keep. The stream
 // can be read further after errOversized or a headerError.
 func (f *framer) next() ([]byte, error) {
 	if f.ended {
@@ -114,8 +114,6 @@ func (f *framer) line() ([]byte, error) {
 			}
 		case more:
 			parts = append(parts, bytes.Clone(part))
-		case len(parts) == 0:
-			return part, nil
 		default:
 			return bytes.Join(append(parts, part), nil), nil
 		}

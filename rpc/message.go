@@ -78,18 +78,18 @@ func parse(frame schema.JSON) (messages []message, batch bool, err error) {
 	}
 	if frame.Kind() == '{' {
 		messages = make([]message, 1)
-		return messages, false, explain(schema.Unmarshal(frame, &messages[0]))
+		return messages, false, explain(schema.UnmarshalShared(frame, &messages[0]))
 	}
-	if err := schema.Unmarshal(frame, new(schema.JSON)); err != nil {
+	if err := schema.UnmarshalShared(frame, new(schema.JSON)); err != nil {
 		return nil, false, explain(err)
 	}
 	if frame.Kind() != '[' {
 		return make([]message, 1), false, nil
 	}
-	gjson.ParseBytes(frame).ForEach(func(_, member gjson.Result) bool {
+	gjson.Parse(schema.View(frame)).ForEach(func(_, member gjson.Result) bool {
 		var m message
 		if member.IsObject() {
-			err = schema.Unmarshal([]byte(member.Raw), &m)
+			err = schema.UnmarshalShared([]byte(member.Raw), &m)
 		}
 		messages = append(messages, m)
 		return err == nil && len(messages) <= maxBatch

@@ -18,7 +18,7 @@ import (
 
 // A stream stands between the wire and jsonrpc2, which dispatches requests and
 // matches answers to calls. That library ends a connection at the first message
-// it dislikes, knows no batches and re-encodes parameters. So it is shown only
+// it dislikes, knows no batches and re-encodes payloads. So it is shown only
 // well-formed envelopes under ids of our own, and the payloads wait here.
 type stream struct {
 	conn *Conn
@@ -33,6 +33,7 @@ type stream struct {
 	mu      sync.Mutex
 	open    map[uint64]*Request
 	calls   map[uint64]*answer
+	params  map[uint64]schema.JSON // of the calls
 	callID  uint64
 	hangsUp bool // the peer can answer no more calls
 }
@@ -179,14 +180,14 @@ func (s *stream) loseCall() []byte {
 }
 
 // expect reserves an id for a call. It fails once no answer can come.
-func (s *stream) expect(waiting *answer) (id uint64, ok bool) {
+func (s *stream) expect(params schema.JSON, waiting *answer) (id uint64, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.hangsUp {
 		return 0, false
 	}
 	s.callID++
-	s.calls[s.callID] = waiting
+	s.calls[s.callID], s.params[s.callID] = waiting, params
 	return s.callID, true
 }
 
@@ -194,33 +195,44 @@ func (s *stream) forget(id uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.calls, id)
+	delete(s.params, id)
 }
 
-// WriteObject sends what the library encoded, putting the peer's own id back into a response.
+// WriteObject sends an envelope that the library encoded, with its payload, and in a response with the peer's own id.
 func (s *stream) WriteObject(object any) error {
 	data, err := object.(stdjson.Marshaler).MarshalJSON()
 	if err != nil {
 		return err
 	}
-	first, rest, _ := bytes.Cut(data, []byte(","))
-	if !bytes.HasPrefix(rest, []byte(`"result"`)) && !bytes.HasPrefix(rest, []byte(`"error"`)) {
-		if len(data) > schema.MaxMessageBytes {
-			return errTooLarge()
-		}
-		return s.conn.outbox.send(data)
-	}
-	id, err := strconv.ParseUint(string(bytes.TrimPrefix(first, []byte(`{"id":`))), 10, 64)
-	if err != nil {
-		return err
+	id := gjson.GetBytes(data, "id").Uint()
+	if gjson.GetBytes(data, "method").Exists() {
+		return s.writeCall(id, data)
 	}
 	s.mu.Lock()
 	request := s.open[id]
 	delete(s.open, id)
 	s.mu.Unlock()
-	if request.batch != nil && !request.batch.reserve(len(rest)) {
-		rest = errorMembers(schema.Limit.Errorf("the request ran, but a batch's results may have at most %d MiB; send fewer at once", schema.MaxMessageBytes>>20))
+	name, value := "result", request.result
+	if value == nil {
+		name, value = "error", schema.EscapeControls(schema.JSON(gjson.GetBytes(data, "error").Raw))
 	}
-	return s.respond(request.batch, request.peerID, rest)
+	request.result = nil
+	if request.batch != nil && !request.batch.reserve(len(value)) {
+		name, value = "error", encodeError(schema.Limit.Errorf("the request ran, but a batch's results may have at most %d MiB; send fewer at once", schema.MaxMessageBytes>>20))
+	}
+	return s.respond(request.batch, request.peerID, name, value)
+}
+
+func (s *stream) writeCall(id uint64, envelope []byte) error {
+	s.mu.Lock()
+	params := s.params[id]
+	delete(s.params, id)
+	s.mu.Unlock()
+	head := append(envelope[:len(envelope)-len("}")], `,"params":`...)
+	if len(head)+len(params)+len("}") > schema.MaxMessageBytes {
+		return errTooLarge()
+	}
+	return s.conn.outbox.send(head, params, []byte("}"))
 }
 
 // reserve reports whether the batch has room for a response.
@@ -234,21 +246,20 @@ func (b *batch) reserve(size int) bool {
 	return true
 }
 
-// errorMembers returns what follows the id in an error response.
-func errorMembers(cause error) []byte {
+func encodeError(cause error) schema.JSON {
 	wire, _ := stdjson.Marshal(toWire(cause))
-	return fmt.Appendf(nil, `"error":%s,"jsonrpc":"2.0"}`, wire)
+	return schema.EscapeControls(wire)
 }
 
 func (s *stream) refuse(id schema.JSON, cause error) {
 	if id == nil {
 		id = schema.JSON("null")
 	}
-	_ = s.respond(s.batch, id, errorMembers(cause))
+	_ = s.respond(s.batch, id, "error", encodeError(cause))
 }
 
-func (s *stream) respond(in *batch, id schema.JSON, rest []byte) error {
-	parts := [][]byte{[]byte(`{"id":`), echoID(id), []byte(","), schema.EscapeControls(rest)}
+func (s *stream) respond(in *batch, id schema.JSON, name string, value schema.JSON) error {
+	parts := [][]byte{[]byte(`{"id":`), echoID(id), []byte(`,"` + name + `":`), value, []byte(`,"jsonrpc":"2.0"}`)}
 	if in == nil {
 		return s.conn.outbox.send(parts...)
 	}
