@@ -112,7 +112,7 @@ func (c *Client) Stream(ctx context.Context, req schema.Request, o Observer) (*s
 	deltas.end()
 	info := c.Info()
 	message := &schema.Message{
-		Role: schema.RoleAssistant, Content: reply.Content(req.Messages, err != nil),
+		Role: schema.RoleAssistant, Content: reply.Content(c.screen.results, err != nil),
 		API: info.API, Provider: info.Provider, Model: info.ID,
 		Usage: &schema.Usage{}, StopReason: schema.StopDone, Timestamp: time.Now().UnixMilli(),
 	}

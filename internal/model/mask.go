@@ -14,6 +14,8 @@ import (
 type screen struct {
 	// given is the last request's messages, and sent what stood for each. Each is looked at once.
 	given, sent []*schema.Message
+	// results counts those of sent by the call that they answer.
+	results map[string]int
 }
 
 func (s *screen) mask(secrets *secret.Set, req schema.Request) schema.Request {
@@ -25,6 +27,9 @@ func (s *screen) mask(secrets *secret.Set, req schema.Request) schema.Request {
 	for kept < min(len(s.given), len(req.Messages)) && s.given[kept] == req.Messages[kept] {
 		kept++
 	}
+	for _, message := range s.sent[kept:] {
+		s.count(message, -1)
+	}
 	s.given, s.sent = slices.Delete(s.given, kept, len(s.given)), slices.Delete(s.sent, kept, len(s.sent))
 	for _, message := range req.Messages[kept:] {
 		s.given = append(s.given, message)
@@ -34,9 +39,23 @@ func (s *screen) mask(secrets *secret.Set, req schema.Request) schema.Request {
 			message, _ = secret.Value(secrets, message)
 		}
 		s.sent = append(s.sent, message)
+		s.count(message, 1)
 	}
 	req.Messages = s.sent
 	return req
+}
+
+func (s *screen) count(message *schema.Message, change int) {
+	id := message.ToolCallID
+	if id == "" {
+		return
+	}
+	if s.results == nil {
+		s.results = map[string]int{}
+	}
+	if s.results[id] += change; s.results[id] == 0 {
+		delete(s.results, id)
+	}
 }
 
 // maskedDeltas passes on a reply's deltas, without a secret that is split between them.

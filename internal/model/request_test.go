@@ -105,6 +105,17 @@ func TestAnEditedHistoryIsSentAsAFreshClientWould(t *testing.T) {
 	})
 }
 
+func TestATurnThatGainsAResultIsEncodedAgain(t *testing.T) {
+	w := newWorld(t)
+	client := w.open("chat/m")
+	whole := []*schema.Message{
+		user("hi"), assistant(call("a", "f", "{}"), call("b", "f", "{}")), result("a", schema.Text("one")), result("b", schema.Text("two")),
+	}
+	w.send(client, chat(whole[:3]...))
+	w.send(client, chat(whole...))
+	w.equal(w.sent("messages.3.content"), `"two"`)
+}
+
 func TestAMessageIsEncodedOnceEvenAcrossARefreshAndACompaction(t *testing.T) {
 	eachAPI(t, func(w *world, name string) {
 		client, kept := w.open(name), user("as first sent")

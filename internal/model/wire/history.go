@@ -138,11 +138,19 @@ func (h *History) updateHead(req *schema.Request) error {
 }
 
 func (h *History) updateTurns(messages []*schema.Message) error {
-	kept := 0
-	for kept < len(h.turns) && len(messages) > 0 && slices.Equal(h.turns[kept].messages, firstTurn(messages)) {
-		messages = messages[len(h.turns[kept].messages):]
-		kept++
+	kept, covered := 0, 0
+	for _, turn := range h.turns { // by address alone, as looking into every message of a long history is slow
+		end := covered + len(turn.messages)
+		if end > len(messages) || !slices.Equal(turn.messages, messages[covered:end]) {
+			break
+		}
+		kept, covered = kept+1, end
 	}
+	if kept > 0 && covered < len(messages) && messages[covered].Role == schema.RoleToolResult { // the last has gained a result
+		kept--
+		covered -= len(h.turns[kept].messages)
+	}
+	messages = messages[covered:]
 	// Turns past a change, such as the tail that a compaction keeps, may yet come again.
 	spare := map[*schema.Message]encodedTurn{}
 	for _, turn := range h.turns[kept:] {

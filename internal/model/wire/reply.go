@@ -143,11 +143,11 @@ func (p *Part) Sign(piece string) {
 // Written returns the pieces so far.
 func (p *Part) Written() string { return p.text.String() }
 
-// Content returns the blocks. A call whose id is missing or used in history gets a
-// new one. If the reply broke off, calls without whole arguments are left out.
-func (r *Reply) Content(history []*schema.Message, broken bool) schema.Content {
+// Content returns the blocks. A call whose id is missing, or has results in the conversation,
+// gets a new one. If the reply broke off, calls without whole arguments are left out.
+func (r *Reply) Content(results map[string]int, broken bool) schema.Content {
 	content := make(schema.Content, 0, len(r.parts))
-	used := r.usedIDs(history)
+	used := map[string]bool{}
 	for _, part := range r.parts {
 		block := part.Block
 		switch block.Type {
@@ -162,7 +162,7 @@ func (r *Reply) Content(history []*schema.Message, broken bool) schema.Content {
 				continue
 			}
 			block.ArgumentsError = cmp.Or(fault, block.ArgumentsError)
-			if block.ID == "" || used[block.ID] {
+			if block.ID == "" || used[block.ID] || results[block.ID] > 0 {
 				block.ID = "call_" + rand.Text()
 			}
 			used[block.ID] = true
@@ -170,22 +170,6 @@ func (r *Reply) Content(history []*schema.Message, broken bool) schema.Content {
 		content = append(content, block)
 	}
 	return content
-}
-
-// usedIDs says of each id in the reply whether history has it.
-func (r *Reply) usedIDs(history []*schema.Message) map[string]bool {
-	used := map[string]bool{}
-	for _, part := range r.parts {
-		if part.ID != "" {
-			used[part.ID] = false
-		}
-	}
-	for _, m := range history {
-		if _, ours := used[m.ToolCallID]; ours {
-			used[m.ToolCallID] = true
-		}
-	}
-	return used
 }
 
 // parseArguments returns an object, which is empty if there is a fault.
