@@ -166,11 +166,33 @@ func build(ctx context.Context, bin, baseline string) ([]program, error) {
 		return nil, fmt.Errorf("build primed: %w\n%s", err, output)
 	}
 	programs := []program{{name: primed, kind: primed, path: filepath.Join(bin, "primed")}}
+	if err := reinstall(programs[0].path); err != nil {
+		return nil, err
+	}
 	if baseline == "" {
 		return programs, nil
 	}
 	path, err := filepath.Abs(baseline)
 	return append(programs, program{name: "baseline", kind: primed, path: path}), err
+}
+
+// reinstall writes a program anew, as unpacking an archive does, and as npm has done for the peers.
+// The linker leaves its output in the page cache in larger pieces, which changes what a run maps.
+func reinstall(path string) error {
+	program, err := os.ReadFile(path)
+	if err == nil {
+		err = os.Remove(path)
+	}
+	if err != nil {
+		return err
+	}
+	installed, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o700)
+	for piece := range slices.Chunk(program, 32<<10) {
+		if err == nil {
+			_, err = installed.Write(piece)
+		}
+	}
+	return errors.Join(err, installed.Close())
 }
 
 // A result is one program's runs of one workload on one API.
