@@ -43,7 +43,7 @@ var apart = map[string][]string{
 	"modes/attach":   {"session", "modes/rpc", "internal/host", "internal/journal"},
 }
 
-// confined gives the only tree that may import a library.
+// confined gives the only tree of the product that may import a library.
 var confined = map[string]string{
 	"github.com/modelcontextprotocol/go-sdk": "internal/mcp",
 	"github.com/dop251/goja":                 "jsext",
@@ -99,7 +99,7 @@ func mayImport(file, imported string) bool {
 		return layerOf(own) <= layerOf(file) && !forbidden
 	}
 	for library, tree := range confined {
-		if within(imported, library) && !within(file, tree) {
+		if within(imported, library) && !within(file, tree) && !within(file, "bench") {
 			return false
 		}
 	}
