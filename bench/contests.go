@@ -39,16 +39,16 @@ func contests() []contest {
 		syncs        = "pi-durable's SQLite is at its default, WAL with synchronous=NORMAL, which does not sync a commit; pi never syncs."
 	)
 	return []contest{
-		{"reply", 7, []target{{wallTime, 10}, {peakMemory, 4}}, []string{pi, piDurable, codex}, nil,
+		{"reply", 21, []target{{wallTime, 10}, {peakMemory, 4}}, []string{pi, piDurable, codex}, nil,
 			"Each sends its own system prompt and tools. pi-durable is a library: its host has four tools and no prompt, settings or discovery."},
-		{"extension", 7, []target{{wallTime, 20}}, []string{pi, piDurable}, nil, noExtensions + hostedTally},
+		{"extension", 11, []target{{wallTime, 20}}, []string{pi, piDurable}, nil, noExtensions + hostedTally},
 		{"turns", 2, []target{{cpuTime, 10}}, []string{pi, piDurable}, nil, "Codex has no read tool. " + syncs},
 		{"deltas", 3, []target{{cpuTime, 15}}, []string{piDurable},
 			map[string]driver{pi: streamDeltas(jsonMode, "assistantMessageEvent.delta"), codex: streamDeltas(codexTurn, "params.delta")},
 			"Codex is its app-server, as exec --json has no deltas. pi-durable merges them into one update every 100 ms."},
-		{"open", 2, []target{{cpuTime, 4}}, []string{pi, piDurable}, map[string]driver{codex: codexResume},
+		{"open", 3, []target{{cpuTime, 4}}, []string{pi, piDurable}, map[string]driver{codex: codexResume},
 			"Each has the same messages, stored beforehand in its own format."},
-		{"concurrent", 2, []target{{cpuPerTurn, 10}}, []string{piSDK, piDurable}, nil, noExtensions + hostedPi + hostedTally + syncs},
+		{"concurrent", 3, []target{{cpuPerTurn, 10}}, []string{piSDK, piDurable}, nil, noExtensions + hostedPi + hostedTally + syncs},
 		{"awake", 2, []target{{memoryPerSession, 1}, {peakMemory, 0}}, []string{piSDK, piDurable}, nil,
 			noExtensions + hostedPi + hostedTally + "Memory a session is the growth since start-up, whose garbage a peer can reuse; the peak is the whole process."},
 	}
