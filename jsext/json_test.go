@@ -15,7 +15,8 @@ import (
 func expression(t *rapid.T, depth int) string {
 	leaves := strings.Fields(`null undefined true -0 1e21 0.1 -7 NaN -Infinity Symbol() ()=>1 new(Date)(0) new(Map)() Object(3) Object("é")
 		Object(false) "\ud800x" "a\n\"\u007f\u2028😀" Uint8Array.of(1,2) [,1] /x/ JSON.rawJSON("1.50") Object.create(null)
-		({toJSON:(key)=>key}) ({toJSON(){}}) ({"\udc00":1}) Object.create({inherited:1}) new(Proxy)(()=>1,{})`)
+		({toJSON:(key)=>key}) ({toJSON(){}}) ({"\udc00":1}) Object.create({inherited:1}) new(Proxy)(()=>1,{})
+		({toJSON:()=>Object.assign(Object(8),{toJSON(){}})})`)
 	shapes := []string{"[A,B]", "({b:A,1:B})", "new Proxy([A,B],{})", "new Proxy({x:A,y:B},{})", "({get g(){return A},h:B})", "({toJSON:()=>[A,B]})"}
 	if depth == 0 || rapid.IntRange(0, 3).Draw(t, "kind") == 0 {
 		return rapid.SampledFrom(leaves).Draw(t, "leaf")

@@ -138,7 +138,8 @@ func (e *encoder) object(object *goja.Object) (written bool) {
 	switch object.ClassName() {
 	case "Number", "String", "Boolean", "RawJSON": // only goja can see what these wrap
 		stringify := e.realm.builtins.Get("JSON").ToObject(e.realm.VM).Get("stringify")
-		e.data = append(e.data, schema.MustMarshal(schema.JSON(e.realm.Loop.Call(stringify, goja.Undefined(), object).String()))...)
+		itself := e.realm.VM.ToValue(func(goja.FunctionCall) goja.Value { return object }) // any toJSON has had its turn
+		e.data = append(e.data, schema.MustMarshal(schema.JSON(e.realm.Loop.Call(stringify, goja.Undefined(), object, itself).String()))...)
 	default:
 		if IsArray(object) {
 			e.items(object)
