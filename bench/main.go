@@ -89,14 +89,12 @@ func benchmark(ctx context.Context, o options, out io.Writer) error {
 	if root := os.Getenv(peersVariable); root != "" {
 		return holdContests(ctx, o, os.Getenv(binVariable), root, out)
 	}
-	if slices.Equal(o.names, []string{soakName}) {
-		return soakAlone(ctx, o, out)
-	}
+	soaking := slices.Equal(o.names, []string{soakName})
 	chosen, err := named(workloads(), o.names, "workload", func(w workload) string { return w.name })
 	if err == nil && o.onlyPeers {
 		_, err = chooseContests(o.names)
 	}
-	if err != nil {
+	if err != nil && !soaking {
 		return err
 	}
 	bin, err := os.MkdirTemp("", "bench")
@@ -109,6 +107,9 @@ func benchmark(ctx context.Context, o options, out io.Writer) error {
 		return err
 	}
 	printMachine(out)
+	if soaking {
+		return soakEach(ctx, o, programs, bin, out)
+	}
 	if o.onlyPeers {
 		return racePeers(ctx, o, bin, out)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -46,17 +45,7 @@ func (g *gauge) level() error {
 	return nil
 }
 
-func soakAlone(ctx context.Context, o options, out io.Writer) error {
-	bin, err := os.MkdirTemp("", "bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(bin)
-	programs, err := build(ctx, bin, o.baseline)
-	if err != nil {
-		return err
-	}
-	printMachine(out)
+func soakEach(ctx context.Context, o options, programs []program, bin string, out io.Writer) error {
 	for _, p := range programs {
 		fmt.Fprintln(out, p.name)
 		gauges, err := soak(ctx, p, filepath.Join(bin, "launch"), time.Duration(float64(soakTime)*o.scale), out)
