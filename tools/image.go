@@ -51,8 +51,9 @@ func sniffImage(data []byte) (mediaType string, format *imageFormat) {
 
 // IsImage reports whether a file that starts with head claims to be a PNG, JPEG, GIF or WebP image.
 func IsImage(head []byte) bool {
-	_, format := sniffImage(head)
-	return format != nil
+	// A text can begin with GIF89a too, but has no NUL byte. A GIF has one in its header or soon after its palette.
+	mediaType, format := sniffImage(head)
+	return format != nil && (mediaType != "image/gif" || bytes.IndexByte(head, 0) >= 0)
 }
 
 // CheckImage returns an image block in a form that model APIs take, as by [NewImage].

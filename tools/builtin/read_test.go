@@ -32,6 +32,14 @@ func TestReadPagesFromLineOne(t *testing.T) {
 	d.fails("read", args{"path": "f", "offset": 5}, "past the end", "4 lines")
 }
 
+func TestATextThatBeginsLikeAGIFIsText(t *testing.T) {
+	d := newDesk(t)
+	d.put("formats", "GIF89a added animation")
+	if got := d.ok("read", args{"path": "formats"}); got != "GIF89a added animation" {
+		t.Error(got)
+	}
+}
+
 func TestFollowingTheNotesReadsEveryLineOnce(t *testing.T) {
 	d := newDesk(t)
 	note := regexp.MustCompile(`\n\[Lines \d+-\d+ of (\d+)\. Continue with offset=(\d+)\.\]$`)
