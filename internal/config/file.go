@@ -10,7 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf8"
 
 	"github.com/tidwall/jsonc"
 	"golang.org/x/text/encoding/unicode"
@@ -19,11 +18,8 @@ import (
 	"primed/schema"
 )
 
-// DecodeText turns a file's bytes into UTF-8, obeying and removing a byte order mark. The text may be part of data.
+// DecodeText turns a file's bytes into UTF-8, obeying and removing a byte order mark.
 func DecodeText(data []byte) ([]byte, error) {
-	if utf8.Valid(data) {
-		return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
-	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return text, err
 }
