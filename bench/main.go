@@ -167,22 +167,22 @@ func build(ctx context.Context, bin, baseline string) ([]program, error) {
 		return nil, fmt.Errorf("build primed: %w\n%s", err, output)
 	}
 	programs := []program{{name: primed, kind: primed, path: filepath.Join(bin, "primed")}}
-	if err := reinstall(programs[0].path); err != nil {
+	if err := reinstall(programs[0].path, programs[0].path); err != nil {
 		return nil, err
 	}
 	if baseline == "" {
 		return programs, nil
 	}
-	path, err := filepath.Abs(baseline)
-	return append(programs, program{name: "baseline", kind: primed, path: path}), err
+	path := filepath.Join(bin, "baseline")
+	return append(programs, program{name: "baseline", kind: primed, path: path}), reinstall(baseline, path)
 }
 
 // reinstall writes a program anew, as unpacking an archive does, and as npm has done for the peers.
 // The linker leaves its output in the page cache in larger pieces, which changes what a run maps.
-func reinstall(path string) error {
-	program, err := os.ReadFile(path)
+func reinstall(from, path string) error {
+	program, err := os.ReadFile(from)
 	if err == nil {
-		err = os.Remove(path)
+		err = os.RemoveAll(path)
 	}
 	if err != nil {
 		return err
