@@ -1,6 +1,7 @@
 package realm
 
 import (
+	"cmp"
 	"math"
 	"reflect"
 	"sync"
@@ -121,10 +122,40 @@ func (r *Realm) guardProxies(class *goja.Object) *goja.Object {
 		})
 		_ = root.DefineAccessorProperty("__proto__", accessor.Get("get"), set, goja.FLAG_TRUE, goja.FLAG_FALSE) // unless frozen
 	}
+	r.guard(class, "revocable", func(call goja.FunctionCall) { r.frontHandler(call.Arguments) })
 	return r.wrapClass(class, func(call goja.ConstructorCall, construct func() *goja.Object) *goja.Object {
 		r.walkLookups(call.Arguments, func(*goja.Object) {})
+		r.frontHandler(call.Arguments)
 		return construct()
 	})
+}
+
+// frontHandler replaces the handler among the arguments for a function's proxy with one whose apply and construct
+// traps get a copy of a call's arguments. goja gives them a part of its stack, which later calls overwrite.
+func (r *Realm) frontHandler(arguments []goja.Value) {
+	if len(arguments) < 2 {
+		return
+	}
+	handler, _ := arguments[1].(*goja.Object)
+	if _, callable := goja.AssertFunction(arguments[0]); !callable || handler == nil {
+		return
+	}
+	get := func(_ *goja.Object, name string, _ goja.Value) goja.Value {
+		trap := handler.Get(name)
+		if _, callable := goja.AssertFunction(trap); !callable {
+			return cmp.Or(trap, goja.Undefined())
+		}
+		return r.VM.ToValue(func(call goja.FunctionCall) goja.Value {
+			if at, lent := map[string]int{"apply": 2, "construct": 1}[name]; lent {
+				var own []any
+				r.VM.ForOf(call.Arguments[at], func(value goja.Value) bool { own = append(own, value); return true })
+				call.Arguments[at] = r.VM.NewArray(own...)
+			}
+			return r.Loop.Call(trap, handler, call.Arguments...)
+		})
+	}
+	// The target is an heir of the handler, as a frozen handler could not be given other traps.
+	arguments[1] = r.VM.ToValue(r.VM.NewProxy(r.VM.CreateObject(handler), &goja.ProxyTrapConfig{Get: get}))
 }
 
 // checkPrototype refuses a cycle through a proxy, which the language allows and which no lookup would leave.
