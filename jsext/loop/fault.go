@@ -90,6 +90,10 @@ func wordsOf(thrown goja.Value) (name, message string) {
 		return "", object.String()
 	case message == "":
 		return "", cmp.Or(name, "Error")
+	case message == "fetch failed": // only its cause says what to mend
+		if cause, ok := object.Get("cause").(*goja.Object); ok && cause.Get("message") != nil {
+			return name, message + ": " + cause.Get("message").String()
+		}
 	case name == "Error":
 		return "", message
 	}
