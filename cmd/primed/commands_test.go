@@ -107,6 +107,46 @@ you are welcome
 	contains(t, stderr, "no session absent")
 }
 
+func TestCommandAttachRefusesAnUnknownCommand(t *testing.T) {
+	w := world(t)
+	w.Write(w.Agent+"/prompts/tidy.md", "Tidy up")
+	w.Serve()
+	w.Model.Sequence(say("one"), say("two"), say("three"))
+	session := w.Connect().Session(nil)
+	out, _ := w.Pipe(strings.NewReader("/abrot\n/abort now\n/quit\n/tidy\n /quit\n/etc is full\n"), 0, "attach", "--socket", w.Socket, session)
+	contains(t, out, `no command /abrot (did you mean "/abort"?)`, "/abort takes nothing", "no command /quit", "/deny, /tidy")
+	equal(t, lastRequest(w).Texts("user"), []string{"Tidy up", "/quit", "/etc is full"})
+}
+
+func TestCommandAttachOutlastsAStopAndIsAskedAgainForApproval(t *testing.T) {
+	w := world(t)
+	w.Model.Sequence(call("bash", P{"command": "echo once >> ran"}), say("over"))
+	daemon := w.Serve("--approval", "ask")
+	c := w.Connect()
+	c.Begin(c.Session(P{"id": "asks"}), "go")
+	p, keys, await := commandAttach(w, "asks")
+	await("? bash")
+	daemon.Signal(syscall.SIGTERM)
+	daemon.Expect(0)
+	w.Serve()
+	w.Eventually("the question again", func() bool { return strings.Count(p.Stdout.String(), "? bash") == 2 })
+	fmt.Fprintln(keys, "/allow")
+	await("over")
+	equal(t, w.Read("ran"), "once\n")
+}
+
+func TestCommandAttachEndsIfTheNextDaemonLacksItsSession(t *testing.T) {
+	w := world(t)
+	w.Model.Sequence(say("hello"))
+	daemon, c := w.Serve(), w.Connect()
+	c.Ask(c.Session(P{"id": "brief", "ephemeral": true}), "hi")
+	p, _, await := commandAttach(w, "brief")
+	await("- done")
+	daemon.Kill()
+	w.Serve()
+	contains(t, p.Expect(2).Stderr.String(), "no session brief")
+}
+
 func TestCommandAttachJoinsAReplySteersAbortsAndLeavesTheRunAlone(t *testing.T) {
 	w := world(t)
 	w.Serve()

@@ -171,7 +171,8 @@ func newAttach() *cobra.Command {
 		Short: "Follow a daemon's session, and prompt it",
 		Long: `Show a daemon's session and follow it. Each line typed is a prompt; "/steer TEXT" joins the
 run in progress, and "/abort" ends it. "/allow", "/always" and "/deny [REASON]" answer a call that waits
-for approval. Ctrl-C leaves at once, and Ctrl-D when the session's runs have ended.`,
+for approval. Ctrl-C leaves at once, and Ctrl-D when the session's runs have ended.
+If the daemon stops or dies, attach waits for the next and carries on.`,
 		Example: "  primed attach nightly\n  primed attach nightly --after 120",
 		Args:    takes(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -179,11 +180,12 @@ for approval. Ctrl-C leaves at once, and Ctrl-D when the session's runs have end
 			if err != nil {
 				return err
 			}
-			conn, err := dialDaemon(at)
-			if err != nil {
-				return err
+			dial := func(context.Context) (io.ReadWriteCloser, error) { return dialDaemon(at) }
+			err = attach.Run(untilSignal(exitAtOnce), attach.Job{Dial: dial, SessionID: args[0], After: after, Stdin: os.Stdin, Stdout: os.Stdout})
+			if errors.Is(err, errNoDaemon) {
+				return fmt.Errorf("%w; `primed serve` starts one, and resumes unfinished runs", err)
 			}
-			return attach.Run(untilSignal(exitAtOnce), attach.Job{Transport: conn, SessionID: args[0], After: after, Stdin: os.Stdin, Stdout: os.Stdout})
+			return err
 		},
 	}
 	f.register(cmd.Flags())

@@ -136,7 +136,9 @@ func report(at place, view *progress.View, e print.Ending, took time.Duration) {
 	if e.Stored {
 		summary.Session = e.SessionID
 	}
-	if e.Code != 0 && e.Stored {
+	if e.Lost && e.Stored {
+		view.Hint("the daemon is gone, and the next resumes the run: start `primed serve`, then `primed attach " + e.SessionID + "`")
+	} else if e.Code != 0 && e.Stored {
 		view.Hint("to continue, use -c or --session " + e.SessionID)
 	}
 	view.Summarise(summary)

@@ -1,16 +1,19 @@
 // Package attach follows a daemon's session from a terminal, and sends it the lines that are typed.
 //
-// Leaving never disturbs the session, and nothing that a model or a tool wrote can drive the terminal.
+// It outlasts a restart of the daemon. Leaving never disturbs the session, and nothing that a model or a tool wrote can
+// drive the terminal.
 package attach
 
 import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"primed/client"
 	"primed/internal/config"
@@ -18,9 +21,13 @@ import (
 	"primed/schema"
 )
 
+// patience is how long a lost daemon is waited for.
+const patience = 10 * time.Minute
+
 // A Job is one stay in a session.
 type Job struct {
-	Transport io.ReadWriteCloser
+	// Dial connects to the daemon, at first and after each loss.
+	Dial      func(context.Context) (io.ReadWriteCloser, error)
 	SessionID string
 	// After is the seq from which the past is shown.
 	After  int64
@@ -33,7 +40,10 @@ func Run(ctx context.Context, job Job) error {
 	ctx, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
 	v := &view{leave: leave, View: progress.New(progress.Options{Out: job.Stdout, Env: config.ProcessEnv(), Level: progress.Steps, Conversation: true, Broken: leave})}
-	c := client.New(job.Transport, v.handle)
+	c, err := client.Connect(ctx, client.Options{Dial: job.Dial, OnEvent: v.handle, OnLost: v.lost, OnResume: v.resumed, Patience: patience})
+	if err != nil {
+		return err
+	}
 	defer c.Close()
 
 	c.OnQuestion(v.ask)
@@ -51,7 +61,7 @@ func Run(ctx context.Context, job Job) error {
 	go func() { leave(converse(ctx, c, ref, job.Stdin, v)) }() // a read of stdin ends only with the process
 	select {
 	case <-c.Closed():
-		return errors.New("the daemon closed the connection")
+		return errors.New("no daemon has come back")
 	case <-ctx.Done():
 	}
 	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
@@ -77,7 +87,9 @@ func converse(ctx context.Context, c *client.Client, ref schema.SessionRef, stdi
 		case strings.HasPrefix(line, "/steer "):
 			_, err = c.Submit(ctx, schema.PromptParams{SessionRef: ref, Text: line[len("/steer "):], WhenBusy: schema.WhenBusySteer})
 		default:
-			err = submit(ctx, c, schema.PromptParams{SessionRef: ref, Text: line}, v)
+			if err = checkCommand(ctx, c, ref, lines.Text()); err == nil {
+				err = submit(ctx, c, schema.PromptParams{SessionRef: ref, Text: line}, v)
+			}
 		}
 		if err != nil {
 			v.Warn(err.Error())
@@ -87,6 +99,20 @@ func converse(ctx context.Context, c *client.Client, ref schema.SessionRef, stdi
 		return err
 	}
 	return lines.Err()
+}
+
+// checkCommand refuses a /word that is neither this mode's nor the session's, so that /abrot does not become a prompt.
+func checkCommand(ctx context.Context, c *client.Client, ref schema.SessionRef, typed string) error {
+	word, known, err := c.StrayCommand(ctx, ref.SessionID, typed)
+	if word == "" {
+		return err
+	}
+	known = append([]string{"/steer", "/abort", "/allow", "/always", "/deny"}, known...)
+	if slices.Contains(known, word) {
+		return fmt.Errorf("%s takes nothing after it", word)
+	}
+	return fmt.Errorf("there is no command %s%s; there are %s. A space before the line sends it as a prompt",
+		word, schema.DidYouMean(word, known), strings.Join(known, ", "))
 }
 
 // submit says so if the prompt has to wait, as nothing else would show that it was taken.

@@ -39,3 +39,26 @@ func (v *view) handle(event schema.Event) {
 		v.leave(nil)
 	}
 }
+
+// lost drops what went with the connection. The next daemon asks its questions again.
+func (v *view) lost() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, q := range v.questions {
+		go q.answer(nil, errNoAnswer)
+	}
+	v.questions = nil
+	v.Discard()
+	v.Warn("the daemon is gone; waiting for the next, which `primed serve` starts. Ctrl-C leaves")
+}
+
+func (v *view) resumed(now schema.Attachment, err error) {
+	if err != nil {
+		v.leave(err)
+		return
+	}
+	v.Hint("reconnected")
+	if now.Error != "" {
+		v.Fail(now.Error)
+	}
+}

@@ -14,12 +14,24 @@ type Choice struct {
 	Continue bool
 	// Existing is a session that must exist.
 	Existing string
+	// Inherited returns another program's file to import if Continue or Existing finds no session, or "".
+	Inherited func() string
 }
 
 func (choice Choice) ephemeral() bool { return choice.Ephemeral != nil && *choice.Ephemeral }
 
+func (choice Choice) inherit(warn func(string)) (path string) {
+	if choice.Inherited != nil {
+		path = choice.Inherited()
+	}
+	if path != "" {
+		warn("going on from a copy of " + path)
+	}
+	return path
+}
+
 // open returns the session, and whether the job has made it.
-func (choice Choice) open(ctx context.Context, c *client.Client) (info schema.SessionInfo, made bool, err error) {
+func (choice Choice) open(ctx context.Context, c *client.Client, warn func(string)) (info schema.SessionInfo, made bool, err error) {
 	p := choice.CreateParams
 	p.RequireModel = true
 	if choice.Continue {
@@ -35,11 +47,16 @@ func (choice Choice) open(ctx context.Context, c *client.Client) (info schema.Se
 	}
 	if choice.Existing != "" {
 		p.ID = &choice.Existing
+	} else if choice.Continue {
+		p.Import = choice.inherit(warn)
 	}
 	made = true
 	if p.ID != nil && p.Fork == "" && p.Import == "" {
 		_, err := c.Get(ctx, *p.ID)
-		if made = schema.KindOf(err) == schema.NotFound; err != nil && (!made || choice.Existing != "") {
+		if made = schema.KindOf(err) == schema.NotFound; made && choice.Existing != "" {
+			p.Import = choice.inherit(warn)
+		}
+		if err != nil && (!made || choice.Existing != "" && p.Import == "") {
 			return info, false, err
 		}
 	}

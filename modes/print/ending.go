@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"primed/rpc"
 	"primed/schema"
 )
 
@@ -45,6 +46,8 @@ type Ending struct {
 	// Ran says that a run began, and Stored that its session can be continued.
 	Ran, Stored bool
 	SessionID   string
+	// Lost says that the connection broke.
+	Lost bool
 	// answer is what stdout gets in text mode.
 	answer string
 }
@@ -67,7 +70,7 @@ func endingOf(outcome schema.Outcome) Ending {
 
 // interrupted maps an error that is no run's outcome.
 func interrupted(err error) Ending {
-	e := Ending{Code: ExitFailed, Status: schema.StatusError, Reason: err.Error()}
+	e := Ending{Code: ExitFailed, Status: schema.StatusError, Reason: err.Error(), Lost: errors.Is(err, rpc.ErrClosed)}
 	if stop, ok := errors.AsType[*schema.Stop](err); ok {
 		return endingOf(schema.Outcome{Status: stop.Status, Error: stop.Reason})
 	}

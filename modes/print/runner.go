@@ -62,7 +62,7 @@ func (r *runner) prepare(ctx context.Context) ([]schema.PromptParams, error) {
 		return nil, err
 	}
 	// The session comes before stdin, so that a bad setting is not hidden behind a silent pipe.
-	info, made, err := r.Session.open(ctx, r.client)
+	info, made, err := r.Session.open(ctx, r.client, r.Progress.Warn)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,11 @@ func (r *runner) answerOf(outcome schema.Outcome) string {
 }
 
 func (r *runner) ask(ctx context.Context, p schema.PromptParams) (outcome schema.Outcome, err error) {
-	p.SessionID, p.RequestID = r.session.Load().SessionID, r.events.expect()
+	p.SessionID = r.session.Load().SessionID
+	if err := r.checkCommand(ctx, p); err != nil {
+		return outcome, err
+	}
+	p.RequestID = r.events.expect()
 	// The prompt has limits of its own, as a daemon goes on with it if the job is killed.
 	if p.Limits, err = remaining(ctx, r.Terms.Limits, r.events.state().spent); err != nil {
 		return outcome, err
@@ -169,6 +173,20 @@ func (r *runner) ask(ctx context.Context, p schema.PromptParams) (outcome schema
 		return outcome, fmt.Errorf("session %s: %w", p.SessionID, err)
 	}
 	return outcome, nil
+}
+
+// checkCommand refuses a mistyped /command. Any other that is unknown may be text, or for an extension's input hook.
+func (r *runner) checkCommand(ctx context.Context, p schema.PromptParams) error {
+	word, known, err := r.client.StrayCommand(ctx, p.SessionID, p.Text)
+	if word == "" {
+		return err
+	}
+	near := schema.Nearest(word, known)
+	if near != "" && schema.Typos(word, near) <= 1 {
+		return schema.Invalid.Errorf("there is no command %s%s; a space before it sends it as text", word, schema.Suggest(near))
+	}
+	r.Progress.Warn("there is no command " + word + schema.Suggest(near) + ", so the prompt is sent as it is")
+	return nil
 }
 
 func (r *runner) abort(ctx context.Context, sessionID, runID string, ended <-chan struct{}) {

@@ -41,6 +41,9 @@ func (v *View) Join(now schema.Attachment) {
 	v.text(v.early.String())
 }
 
+// Discard voids the text of the reply in progress.
+func (v *View) Discard() { v.locked(v.discard) }
+
 // streams reports whether the view ever shows text as it comes. It reads only what never changes.
 func (v *View) streams() bool { return v.Conversation || v.terminal && v.Level >= Steps }
 
