@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"primed/internal/journal"
+	"primed/internal/model"
 	"primed/schema"
 )
 
@@ -33,6 +34,9 @@ func withHint(err error, flags *pflag.FlagSet, args []string) error {
 	}
 	if _, id, ok := strings.Cut(err.Error(), "there is no session "); ok {
 		return fmt.Errorf("%w%s", err, sessionHint(at, id))
+	}
+	if strings.Contains(err.Error(), model.ErrNoModel.Error()) {
+		return fmt.Errorf("%w%s", err, at.agentDir.PiHint(at.env))
 	}
 	for _, arg := range args {
 		if _, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(arg, "--") {

@@ -99,6 +99,8 @@ func takes(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return schema.Invalid.Errorf("an argument is missing; usage: %s", cmd.UseLine())
+		case len(args) > most && cmd.Parent().HasParent(): // two command words are no chance start of a prompt
+			return schema.Invalid.Errorf("unexpected argument %.60q; usage: %s", args[most], cmd.UseLine())
 		case len(args) > most:
 			return cmp.Or(unknownCommand(cmd, args),
 				schema.Invalid.Errorf("unexpected argument %.60q; usage: %s; %s", args[most], cmd.UseLine(), promptRemedy))

@@ -109,6 +109,7 @@ func (f *runFlags) choice(at place) (print.Choice, error) {
 	} else if f.flags.Changed("fork") {
 		choice.Fork, choice.Import, err = idOrPath(at, "--fork", f.fork)
 	}
+	choice.Inherited = func() string { return at.piSession(choice.Existing, config.RealPath(defaults.Cwd)) }
 	return choice, err
 }
 

@@ -42,7 +42,7 @@ func refuseStrayPrompt(root *cobra.Command, args []string) error {
 	if near := schema.Nearest(args[0], commandNames(root)); near != "" && len(word) <= len(near)+1 && schema.Typos(word, near) <= 1 {
 		return unknownCommand(root, args)
 	}
-	return nil
+	return refusePackageCommand(args)
 }
 
 func isSession(flags *pflag.FlagSet, id string) bool {
@@ -146,8 +146,13 @@ func flagHint(known *pflag.FlagSet, name string) string {
 	if flag, value := counterpart(name); known.Lookup(flag) != nil {
 		return " (use " + strings.TrimSpace("--"+flag+" "+value) + ")"
 	}
-	if name == "api-key" {
+	switch name {
+	case "api-key":
 		return " (a key goes in a variable such as ANTHROPIC_API_KEY, or in auth.json)"
+	case "list-models":
+		return " (use primed models)"
+	case "export":
+		return " (use primed export)"
 	}
 	var names []string
 	known.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
@@ -181,6 +186,16 @@ func counterpart(name string) (flag, value string) {
 		return "no-builtin-tools", ""
 	case "ne":
 		return "no-extensions", ""
+	case "ns":
+		return "no-skills", ""
+	case "np":
+		return "no-prompt-templates", ""
+	case "nc":
+		return "no-context-files", ""
+	case "schema", "json-schema":
+		return "output-schema", "FILE"
+	case "budget":
+		return "max-cost", "DOLLARS"
 	}
 	return "", ""
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"primed/rpc"
@@ -111,6 +112,19 @@ func (a AgentDir) FindProject(cwd string, env Env) Project {
 		}
 	}
 	return at(cwd)
+}
+
+// PiHint says how to use pi's agent folder, if the user has one and has put nothing in this one. Otherwise it is "".
+func (a AgentDir) PiHint(env Env) string {
+	entries, _ := os.ReadDir(string(a))
+	if env["HOME"] == "" || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "primed" }) {
+		return ""
+	}
+	pi := filepath.Join(env["HOME"], ".pi", "agent")
+	if _, err := os.Stat(pi); err != nil || pi == string(a) {
+		return ""
+	}
+	return "; to use pi's keys, extensions and sessions, set PRIMED_AGENT_DIR=" + pi
 }
 
 // ProjectFolder is the path of a project's agent folder from its root.

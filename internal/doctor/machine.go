@@ -29,11 +29,11 @@ func (e *exam) agentFolder(context.Context) []Finding {
 	}
 	switch _, err := os.ReadDir(string(e.AgentDir)); {
 	case errors.Is(err, fs.ErrNotExist):
-		return []Finding{ok(check, "%s does not exist yet; the first run makes it", e.AgentDir)}
+		return []Finding{ok(check, "%s does not exist yet; the first run makes it%s", e.AgentDir, e.AgentDir.PiHint(e.Env))}
 	case err != nil:
 		return []Finding{failed(check, Fault, err, "make it readable, or name another with --agent-dir")}
 	}
-	return []Finding{ok(check, "%s", e.AgentDir)}
+	return []Finding{ok(check, "%s%s", e.AgentDir, e.AgentDir.PiHint(e.Env))}
 }
 
 // state writes a file where sessions go, or in the nearest folder above that exists.
