@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unique"
 
 	"primed/schema"
 )
@@ -48,7 +49,7 @@ type History struct {
 
 	system string
 	tools  []schema.ToolSpec
-	head   []byte
+	head   unique.Handle[string] // sessions with the same prompt and tools share it
 
 	turns []encodedTurn
 	ids   map[string]bool // of the calls in turns, as sent
@@ -84,15 +85,16 @@ func (h *History) Encode(req *schema.Request) (body Body, tokens int64, err erro
 	if err := h.updateTurns(req.Messages); err != nil {
 		return nil, 0, err
 	}
-	body = append(make(Body, 0, len(h.turns)+4), h.head)
-	tokens = int64(len(h.head)) / bytesPerToken
+	head := schema.Bytes(h.head.Value())
+	body = append(make(Body, 0, len(h.turns)+4), head)
+	tokens = int64(len(head)) / bytesPerToken
 	for _, turn := range h.turns {
 		if len(turn.data) > 0 {
 			body = append(body, turn.data)
 			tokens += turn.tokens
 		}
 	}
-	if len(body) > 1 && bytes.HasSuffix(h.head, []byte("[")) {
+	if len(body) > 1 && bytes.HasSuffix(head, []byte("[")) {
 		body[1] = body[1][len(","):]
 	}
 	return body, tokens, nil
@@ -112,7 +114,7 @@ func (h *History) updateHead(req *schema.Request) error {
 	same := func(a, b schema.ToolSpec) bool {
 		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Parameters, b.Parameters)
 	}
-	if h.head != nil && h.system == req.System && slices.EqualFunc(h.tools, req.Tools, same) {
+	if h.head != (unique.Handle[string]{}) && h.system == req.System && slices.EqualFunc(h.tools, req.Tools, same) {
 		return nil
 	}
 	tools := slices.Clone(req.Tools)
@@ -132,7 +134,7 @@ func (h *History) updateHead(req *schema.Request) error {
 	if object = object[:len(object)-1]; len(object) > len("{") {
 		object = append(object, ',')
 	}
-	h.head = slices.Concat(object, []byte(`"`+h.list+`":`), list[:len(list)-1])
+	h.head = unique.Make(schema.View(slices.Concat(object, []byte(`"`+h.list+`":`), list[:len(list)-1])))
 	h.system, h.tools = req.System, slices.Clone(req.Tools)
 	return nil
 }
