@@ -1,10 +1,13 @@
 package jsext_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"primed/jsext"
 )
@@ -71,6 +74,11 @@ func TestModernSourcesRun(t *testing.T) {
 			files{"lib/mixed.js": `import { two } from "./two.ts"; module.exports = () => two();`, "lib/two.ts": `export function two() { return "2"; }`},
 			`import mixed from "../lib/mixed.js";`, `return mixed();`, "2",
 		},
+		"Type's builders are listed, stay the same and can be replaced": {
+			nil, `import { Type } from "typebox";`,
+			`const listed = ["Union", "Tuple"].map((name) => Object.keys(Type).includes(name)); Type.Null = () => "mine"; return [listed, Type.Any === Type.Any, Type.Null()].join();`,
+			"true,true,true,mine",
+		},
 		"a host package hides its copy": {
 			files{"node_modules/typebox/index.js": `throw new Error("the copy");`}, `import { Type } from "typebox";`, `return Type.Null().type;`, "null",
 		},
@@ -83,6 +91,31 @@ func TestModernSourcesRun(t *testing.T) {
 			wantText(t, w.run(c.before, c.body), c.want)
 		})
 	}
+}
+
+func TestEveryWayToImportAHostModuleGivesTheSameOneAndKeepsTheLines(t *testing.T) {
+	ways := []string{
+		`import * as all from "node:path"; const get = () => all.join, space = () => all;`,
+		`import path from "node:path"; const get = () => path.join, space = () => {};`,
+		`import { join } from "path"; const get = () => join, space = () => {};`,
+		`import "node:path"; const get = () => require("node:path").join, space = () => {};`,
+		`const space = () => import("node:path"), get = async () => (await space()).join;`,
+		`export * from "node:path"; import * as all from "node:path"; const get = () => all.join, space = () => all;`,
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		w := newSerialWorld(t, false)
+		var imports, probes string
+		for i, way := range rapid.SliceOfN(rapid.SampledFrom(ways), 1, 3).Draw(r, "ways") {
+			file := fmt.Sprintf("lib/f%d.%s", i, rapid.SampledFrom([]string{"ts", "mjs"}).Draw(r, "suffix"))
+			w.write(file, way+"\nexport const probe = async () => [await get(), await space(),\nnew Error().stack.match(/:(\\d+):/)[1]];")
+			imports, probes = imports+fmt.Sprintf(`import { probe as p%d } from "../%s";`, i, file), probes+fmt.Sprintf("await p%d(),", i)
+		}
+		got := w.run(imports, `const all = [`+probes+`], kinds = (i) => new Set(all.map((one) => one[i]).filter(Boolean));
+			return [all[0][0]("a", "b"), kinds(0).size, kinds(1).size < 2, ...kinds(2)].join();`)
+		if want := "a/b,1,true,3"; got.Content.Text() != want {
+			r.Fatalf("got %q, want %q", got.Content.Text(), want)
+		}
+	})
 }
 
 func TestEachEntryHasItsOwnInstanceOfAModule(t *testing.T) {

@@ -122,7 +122,7 @@ func link(r *reader, form Form) (out output) {
 	for _, file := range result.OutputFiles {
 		switch file.Path {
 		case bundleName:
-			out.code = connectLoader(mendHelpers(file.Contents))
+			out.code = connectLoader(trim(mendHelpers(file.Contents)))
 		case bundleName + ".map":
 			out.sourceMap = file.Contents
 		}

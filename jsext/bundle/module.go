@@ -19,6 +19,7 @@ import (
 // require must return namespaces. define(exports, getters) must give exports an
 // accessor for each getter, and same must return its argument. They replace
 // esbuild's helpers, whose loops make every runtime build its iterator prototypes.
+// The function returns the exports that will never change, which then need no getter.
 func (c *Cache) Module(name string, source []byte) (program *goja.Program, err error) {
 	id := fmt.Sprintf("%x", sha256.Sum256(source))
 	code, ok := c.modules.get(c.store, id)
@@ -47,13 +48,27 @@ func transform(name string, source []byte) (string, error) {
 	if len(result.Errors) > 0 {
 		return "", describe(result.Errors[0], name)
 	}
-	const separator = "\nvar "
-	declarations := slices.DeleteFunc(strings.Split(mendHelpers(result.Code), separator), func(declaration string) bool {
+	declarations := slices.DeleteFunc(strings.Split(mendHelpers(result.Code), helperStart), func(declaration string) bool {
 		helper, _, _ := strings.Cut(declaration, " ")
 		return helper == "__export" || helper == "__toCommonJS" || helper == "__toESM"
 	})
 	const header = "(function (module, require, native, __export, __toCommonJS) { var __toESM = __toCommonJS; "
-	return header + strings.Join(declarations, separator) + "})", nil
+	body := dropUnusedHelpers("\n"+strings.Join(declarations, helperStart), "_exports = {};")
+	return header + body + "return {" + constantExports(string(result.Code)) + "} })", nil
+}
+
+// constantExports lists, as an object literal's members, the exports that are the module's own and are not variables.
+func constantExports(code string) string {
+	_, getters, _ := strings.Cut(code, "\n__export(")
+	getters, _, _ = strings.Cut(getters, "\n});")
+	var members strings.Builder
+	for line := range strings.Lines(getters) {
+		key, name, ok := strings.Cut(strings.Trim(line, " ,\n"), ": () => ")
+		if ok && !strings.Contains(name, ".") && !strings.Contains(code, "\nlet "+name) {
+			members.WriteString(key + ": " + name + ", ")
+		}
+	}
+	return members.String()
 }
 
 // A pack holds transformed modules by the digests of their sources. It is stored as one

@@ -48,9 +48,12 @@ func completing(r *realm.Realm) realm.Natives {
 
 // extending gives a module "extend", which adds the members of another file's value to an object.
 // That file is loaded only when one of them is wanted, so the object's own members stay cheap.
+// Members may also be named, with spaces between, along with a function that makes each when it is first read.
 func extending(file string) func(*realm.Realm) realm.Natives {
 	return func(r *realm.Realm) realm.Natives {
-		return realm.Natives{"extend": func(own *goja.Object) *goja.Object { return r.VM.NewDynamicObject(extended{r, own, file}) }}
+		return realm.Natives{"extend": func(own *goja.Object, deferred string, maker goja.Value) *goja.Object {
+			return r.VM.NewDynamicObject(extended{r, own, file, deferred, maker})
+		}}
 	}
 }
 
@@ -58,6 +61,9 @@ type extended struct {
 	realm *realm.Realm
 	own   *goja.Object
 	file  string
+
+	deferred string
+	maker    goja.Value
 }
 
 func (e extended) rest() *goja.Object {
@@ -72,6 +78,13 @@ func (e extended) Get(key string) goja.Value {
 	if value := e.own.Get(key); value != nil {
 		return value
 	}
+	for name := range strings.FieldsSeq(e.deferred) {
+		if name == key {
+			value := e.realm.Loop.Call(e.maker, goja.Undefined(), e.realm.VM.ToValue(key))
+			e.Set(key, value)
+			return value
+		}
+	}
 	switch key {
 	case "then", "default", "__esModule", bundle.NamespaceMark: // asked of any module, to learn what it is
 		return nil
@@ -80,7 +93,7 @@ func (e extended) Get(key string) goja.Value {
 }
 
 func (e extended) Keys() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(e.own.Keys(), e.rest().Keys()...))))
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.own.Keys(), strings.Fields(e.deferred), e.rest().Keys()))))
 }
 
 func (e extended) Has(key string) bool                   { return e.Get(key) != nil }

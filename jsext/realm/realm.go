@@ -37,6 +37,7 @@ type Realm struct {
 	builtins *goja.Object // goja's own global object, unguarded
 	prepared map[string]*goja.Object
 	modules  map[*source]*goja.Object
+	imports  map[string]goja.Value
 	// preparingStack is set while Error.prepareStackTrace runs.
 	preparingStack bool
 }
@@ -46,7 +47,7 @@ func (l *Library) New(jobs *loop.Loop, session Session) *Realm {
 	vm := jobs.VM()
 	r := &Realm{Session: session, Loop: jobs, VM: vm, library: l, builtins: vm.GlobalObject(), modules: map[*source]*goja.Object{}}
 	vm.SetGlobalObject(vm.CreateObject(vm.NewDynamicObject(globals{realm: r})))
-	r.prepared = map[string]*goja.Object{}
+	r.prepared, r.imports = map[string]*goja.Object{}, map[string]goja.Value{}
 	r.prepareLiterals()
 	return r
 }
@@ -127,12 +128,15 @@ func (r *Realm) require(specifier string) goja.Value {
 	return r.Unsupported(name)
 }
 
-// imported is [Realm.namespace] for a bundle, which is likely to use what it imports.
+// imported is [Realm.namespace] for a bundle, which is likely to use what it imports. Every import of a module gets the same object.
 func (r *Realm) imported(name string) goja.Value {
 	if source := r.library.named[name]; source != nil {
 		source.compileAhead()
 	}
-	return r.namespace(name)
+	if r.imports[name] == nil {
+		r.imports[name] = r.namespace(name)
+	}
+	return r.imports[name]
 }
 
 // namespace returns a host module's namespace without loading the module.
@@ -161,8 +165,11 @@ func (r *Realm) exports(s *source) *goja.Object {
 		native = r.Object(s.Natives(r))
 	}
 	r.modules[s] = r.Object(Natives{"exports": r.VM.NewObject()})
-	r.Loop.Call(r.run(program), goja.Undefined(), r.modules[s], require, native, r.VM.ToValue(r.defineGetters), r.VM.ToValue(firstArgument))
+	constants := r.Loop.Call(r.run(program), goja.Undefined(), r.modules[s], require, native, r.VM.ToValue(r.defineGetters), r.VM.ToValue(firstArgument)).ToObject(r.VM)
 	exports := r.exports(s)
+	for _, name := range constants.Keys() { // a value takes a fraction of a getter's memory
+		_ = exports.DefineDataProperty(name, constants.Get(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_TRUE) // the getter is configurable
+	}
 	if s.Name != "" && !s.Exact {
 		r.Complete(valueOf(exports), s.Name, nil)
 	}

@@ -1,4 +1,4 @@
-// The builders of typebox 1.x that most schemas need. Each emits what typebox does, and costs every session memory.
+// The builders of typebox 1.x that most schemas need. Each emits what typebox does.
 
 /** A JSON Schema for values of type T. The members that start with "~" are not enumerable. */
 export interface TSchema<T = unknown> {
@@ -30,37 +30,64 @@ export function copy<S extends TSchema>(schema: S): S {
   return Object.defineProperties({}, Object.getOwnPropertyDescriptors(schema)) as S;
 }
 
-function simple<T>(kind: string, type?: string): (options?: Options) => TSchema<T> {
-  return (options) => make(kind, type ? { type } : {}, options);
+type Simple<T> = (options?: Options) => TSchema<T>;
+
+interface Common {
+  Any: Simple<unknown>;
+  Unknown: Simple<unknown>;
+  Null: Simple<null>;
+  Boolean: Simple<boolean>;
+  Number: Simple<number>;
+  Integer: Simple<number>;
+  String: Simple<string>;
+  Object<P extends Properties>(properties: P, options?: Options): TSchema<Shape<P>>;
+  Literal<const T extends Literal>(value: T, options?: Options): TSchema<T>;
+  Array<S extends TSchema>(items: S, options?: Options): TSchema<Static<S>[]>;
+  Union<S extends TSchema[]>(anyOf: [...S], options?: Options): TSchema<Static<S[number]>>;
+  Unsafe<T = unknown>(schema?: Options): TSchema<T>;
+  Optional<S extends TSchema>(schema: S): S & Optional;
 }
 
-function object<P extends Properties>(properties: P, options?: Options): TSchema<Shape<P>> {
-  const required = Object.keys(properties).filter((key) => !("~optional" in properties[key]));
-  return make("Object", { type: "object", ...(required.length > 0 && { required }), properties }, options);
+const COMMON = "Any Unknown Null Boolean Number Integer String Object Literal Array Union Unsafe Optional";
+
+/** Makes a builder when it is first wanted, since a function takes nearly a kilobyte in each session. */
+function builder(kind: keyof Common): (...args: never[]) => TSchema {
+  switch (kind) {
+    case "Any":
+    case "Unknown":
+      return (options?: Options) => make(kind, {}, options);
+    case "Null":
+    case "Boolean":
+    case "Number":
+    case "Integer":
+    case "String": {
+      const type = kind.toLowerCase();
+      return (options?: Options) => make(kind, { type }, options);
+    }
+    case "Object":
+      return (properties: Properties, options?: Options) => {
+        const required: string[] = []; // without filter, which has the runtime build the Array class
+        const keys = Object.keys(properties);
+        for (let i = 0; i < keys.length; i++) if (!("~optional" in properties[keys[i]])) required.push(keys[i]);
+        return make(kind, { type: "object", ...(required.length > 0 && { required }), properties }, options);
+      };
+    case "Literal":
+      return (value: Literal, options?: Options) => make(kind, { type: typeof value, const: value }, options);
+    case "Array":
+      return (items: TSchema, options?: Options) => make(kind, { type: "array", items }, options);
+    case "Union":
+      return (anyOf: TSchema[], options?: Options) => make(kind, { anyOf }, options);
+    case "Unsafe":
+      return (schema: Options = {}) => mark(copy(schema), "~unsafe", null);
+    case "Optional":
+      return (schema: TSchema) => mark(copy(schema), "~optional", true);
+  }
 }
 
-const common = {
-  Any: simple<unknown>("Any"),
-  Unknown: simple<unknown>("Unknown"),
-  Null: simple<null>("Null", "null"),
-  Boolean: simple<boolean>("Boolean", "boolean"),
-  Number: simple<number>("Number", "number"),
-  Integer: simple<number>("Integer", "integer"),
-  String: simple<string>("String", "string"),
-  Object: object,
-  Literal: <const T extends Literal>(value: T, options?: Options) =>
-    make<T>("Literal", { type: typeof value, const: value }, options),
-  Array: <S extends TSchema>(items: S, options?: Options) =>
-    make<Static<S>[]>("Array", { type: "array", items }, options),
-  Union: <S extends TSchema[]>(anyOf: [...S], options?: Options) =>
-    make<Static<S[number]>>("Union", { anyOf }, options),
-  Unsafe: <T = unknown>(schema: Options = {}) => mark(copy(schema), "~unsafe", null) as TSchema<T>,
-  Optional: <S extends TSchema>(schema: S) => mark(copy(schema), "~optional", true) as S & Optional,
-};
+declare const native: { extend<T>(own: object, deferred: string, maker: typeof builder): T };
 
-declare const native: { extend<T>(common: object): T };
-
-export const Type: typeof common & typeof import("./typebox-rare.ts").rare = native.extend(common);
+const own = {};
+export const Type: Common & typeof import("./typebox-rare.ts").rare = native.extend(own, COMMON, builder);
 /** The builders are the module's members too, and its default export. */
 export default Type;
-Object.defineProperty(common, "Type", { value: Type });
+Object.defineProperty(own, "Type", { value: Type });
