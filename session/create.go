@@ -73,6 +73,7 @@ func (s *Session) claim(c Creation) error {
 		return err
 	}
 	if log.New() && c.From != nil {
+		s.m.Host.Declare(c.Env, s.secrets)
 		log.Secrets = s.secrets
 		entries = log.Adopt(c.From)
 	}

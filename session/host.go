@@ -14,6 +14,8 @@ import (
 // A Host gives sessions their models, tools and extensions.
 type Host interface {
 	Assemble(context.Context, Setup) (Runtime, error)
+	// Declare adds the secrets in the user's own files, for what is stored before there is a runtime. A nil env is the process's.
+	Declare(env config.Env, secrets *secret.Set)
 	// Discard removes what the host keeps for a session that is gone.
 	Discard(id string, ephemeral bool)
 	// Models lists the models that there are without extensions.

@@ -157,6 +157,18 @@ func TestAnImportedSessionIsMasked(t *testing.T) {
 	hidden(t, trail(w))
 }
 
+func TestAnImportedSessionLosesAKeyThatOnlyAFileHolds(t *testing.T) {
+	w := world(t)
+	const key = "sk-filed-52c7e90b1fa4"
+	w.Write(w.Agent+"/auth.json", `{"openai": {"type": "api_key", "key": "`+key+`"}}`)
+	w.Write("old.jsonl", `{"type":"session","version":3,"id":"old","cwd":"/"}
+{"type":"message","id":"a","parentId":null,"message":{"role":"user","content":"it is `+key+`"}}
+`)
+	w.Run(0, "-p", "--fork", "old.jsonl", "--session-id", "new", "go")
+	contains(t, w.Read(w.Journal("new")), "it is ")
+	lacks(t, w.Read(w.Journal("new")), key)
+}
+
 func TestASecretGivenAsAFlagOrAnIdStillWorksAfterAResume(t *testing.T) {
 	w := secretWorld(t)
 	w.Install("a.ts", `import fs from "node:fs"; export default (pi) => {

@@ -5,9 +5,23 @@ import (
 	"slices"
 	"strings"
 
+	"primed/internal/config"
+	"primed/internal/mcp"
 	"primed/internal/model/catalog"
 	"primed/internal/secret"
 )
+
+// Declare implements [session.Host]. A file that is broken is reported when the runtime is assembled.
+func (h *Host) Declare(env config.Env, secrets *secret.Set) {
+	if env == nil {
+		env = h.env
+	}
+	_, _ = catalog.Load(string(h.agentDir), env, secrets)
+	servers, _ := mcp.Read(string(h.agentDir), false)
+	for _, server := range servers {
+		server.Declare(secrets, env)
+	}
+}
 
 // withholdSecrets settles the environment of the commands that the model runs.
 func (r *runtime) withholdSecrets(secrets *secret.Set, pass []string) {
