@@ -167,20 +167,3 @@ func TestSessionEventsAreAwaitedAndTheirFaultsReported(t *testing.T) {
 	set.Close("quit")
 	equal(t, w.read("life"), "session_start:fork session_shutdown:reload session_start:reload session_shutdown:quit ")
 }
-
-func TestAToolGetsItsSignalHoweverItAsksForIt(t *testing.T) {
-	const before = `const is = (signal) => String(signal instanceof AbortSignal), plain = (id, input, signal) => is(signal);`
-	for _, execute := range []string{
-		`plain`, `plain.bind(null)`, `new Proxy((id) => id, { apply: (_f, _this, all) => is(all[2]) })`,
-		`(id, { a, b }, signal) => is(signal)`, `(id, input = String(), signal) => is(signal)`, `(...all) => is(all[2])`,
-		`(id, { [String()]: a }, signal) => is(signal)`, `(id, { "})": a }, signal) => is(signal)`,
-		`function () { return is(arguments[2]); }`, `function () { return is(eval("argu" + "ments")[2]); }`,
-		`Object.defineProperties((a, b, c) => is(c), { length: { value: 0 }, toString: { value: () => "() => {}" } })`,
-	} {
-		t.Run(execute, func(t *testing.T) {
-			w := newWorld(t, false)
-			w.write("ext/a.ts", before+`export default (pi) => pi.registerTool({ name: "a", description: "", parameters: { type: "object" }, execute: `+execute+` });`)
-			wantText(t, call(w.load(), "a"), "true")
-		})
-	}
-}

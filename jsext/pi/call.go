@@ -41,22 +41,15 @@ func (r *Runtime) execute(ctx context.Context, definition goja.Value, call tools
 	result, err := loop.Await(ctx, r.loop, loop.Task[schema.ToolResult]{
 		Start: func() goja.Value {
 			vm := r.realm.VM
-			execute, id, arguments := member(definition, "execute"), vm.ToValue(call.ID), r.realm.FromJSON(call.Arguments)
-			if r.readsAtMost(execute, 2) { // a signal's classes would be a sixth of the session's memory
-				return r.loop.Call(execute, definition, id, arguments)
-			}
 			controller = r.realm.Construct(r.realm.Global("AbortController"))
 			signal := controller.Get("signal")
 			toolContext := r.newContext(signal)
 			_ = toolContext.Set("toolCallId", call.ID) // a ctx takes any member
-			return r.loop.Call(execute, definition, id, arguments, signal, vm.ToValue(onUpdate), toolContext)
+			return r.loop.Call(member(definition, "execute"), definition,
+				vm.ToValue(call.ID), r.realm.FromJSON(call.Arguments), signal, vm.ToValue(onUpdate), toolContext)
 		},
 		Finish: r.result,
-		Abort: func() {
-			if controller != nil {
-				r.loop.Call(controller.Get("abort"), controller)
-			}
-		},
+		Abort:  func() { r.loop.Call(controller.Get("abort"), controller) },
 	})
 	if fault, ok := errors.AsType[*loop.Fault](err); ok && !fault.Fatal {
 		return schema.ToolError(fault.Message), nil
