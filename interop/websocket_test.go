@@ -105,11 +105,15 @@ func TestPrometheusParsesTheMetrics(t *testing.T) {
 			sum += m.GetCounter().GetValue() + m.GetGauge().GetValue() + float64(m.GetHistogram().GetSampleCount())
 		}
 		got[name] = fmt.Sprintf("%v %.4g", family.GetType(), sum)
+		if !strings.HasPrefix(name, "primed_") { // the process's own vary
+			got[name] = family.GetType().String()
+		}
 	}
 	if diff := cmp.Diff(map[string]string{
 		"format": "true", "primed_runs_total": "COUNTER 1", "primed_tool_calls_total": "COUNTER 1", "primed_sessions": "GAUGE 1",
 		"primed_tokens_total": "COUNTER 30", "primed_cost_dollars_total": "COUNTER 0.00021",
 		"primed_model_first_delta_seconds": "HISTOGRAM 2", "primed_model_reply_seconds": "HISTOGRAM 2",
+		"go_goroutines": "GAUGE", "go_gc_heap_live_bytes": "GAUGE", "process_open_fds": "GAUGE",
 	}, got); diff != "" {
 		t.Error(diff)
 	}
