@@ -20,7 +20,7 @@ var layers = []string{
 	"internal/model",
 	"tools",
 	"internal/agent", "internal/prompt", "internal/resource", "internal/compact", "internal/mcp",
-	"session",
+	"session/ledger", "session/audience", "session",
 	"jsext",
 	"internal/hooks", "internal/task", "internal/approval", "internal/budget", "internal/gate", "internal/answer", "internal/subagent",
 	"internal/host", "internal/doctor", "internal/metrics",
@@ -34,13 +34,15 @@ var layers = []string{
 
 // apart lists trees that must not import another, although it lies below them.
 var apart = map[string][]string{
-	"jsext":          {"session", "internal/journal"},
-	"internal/agent": {"internal/journal", "rpc"},
-	"client":         {"internal", "session", "tools", "jsext"},
-	"modes/print":    {"session", "modes/rpc", "internal/host", "internal/journal"},
-	"modes/progress": {"internal", "session", "modes/rpc"},
-	"modes/acp":      {"internal", "session", "modes/rpc"},
-	"modes/attach":   {"session", "modes/rpc", "internal/host", "internal/journal"},
+	"jsext":            {"session", "internal/journal"},
+	"session/ledger":   {"rpc"},
+	"session/audience": {"internal/agent"},
+	"internal/agent":   {"internal/journal", "rpc"},
+	"client":           {"internal", "session", "tools", "jsext"},
+	"modes/print":      {"session", "modes/rpc", "internal/host", "internal/journal"},
+	"modes/progress":   {"internal", "session", "modes/rpc"},
+	"modes/acp":        {"internal", "session", "modes/rpc"},
+	"modes/attach":     {"session", "modes/rpc", "internal/host", "internal/journal"},
 }
 
 // confined gives the only tree of the product that may import a library.

@@ -10,6 +10,7 @@ import (
 	"primed/internal/agent"
 	"primed/internal/journal"
 	"primed/schema"
+	"primed/session/audience"
 )
 
 // A Parent is the call that a child session works for.
@@ -34,7 +35,7 @@ type Child struct {
 	// Ended is the context that an abort of the parent ends.
 	Ended   context.Context
 	done    func()
-	watcher *Watcher
+	watcher *audience.Watcher
 }
 
 // Child returns the session that belongs to a call, which is the same one each time that the call is run.
@@ -72,7 +73,7 @@ func (c *Child) ID() string { return c.s.id }
 
 // Start gives the child its options and its one prompt, or lets it go on with that. sink gets its events.
 // The child is held to the limits of the parent's run, and has those of options only if there is no such run.
-func (c *Child) Start(options schema.SessionOptions, task string, sink Sink) (run Run, err error) {
+func (c *Child) Start(options schema.SessionOptions, task string, sink audience.Sink) (run Run, err error) {
 	s := c.s
 	if c.bond.runID != "" {
 		options.Limits = schema.Limits{}
@@ -87,8 +88,9 @@ func (c *Child) Start(options schema.SessionOptions, task string, sink Sink) (ru
 			return err
 		}
 		s.mu.Lock()
-		s.bond, c.watcher = c.bond, s.attach(sink)
-		options.Confinement = options.AtLeast(s.options.Confinement)
+		s.bond = c.bond
+		c.watcher, _ = s.attach(sink, nil)
+		options.Confinement = options.AtLeast(s.ledger.Options.Confinement)
 		s.mu.Unlock()
 		_, err = s.configure(options, nil, reason, true)
 		return err
@@ -109,7 +111,7 @@ func (c *Child) open(cwd string) (reason string, err error) {
 		return "", agent.ErrPaused
 	}
 	parent.mu.Lock()
-	env, held, billed := parent.env, parent.workspace, parent.children[s.id].through
+	env, held, billed := parent.env, parent.ledger.Workspace, parent.ledger.Children[s.id].Billed
 	parent.mu.Unlock()
 	if s.awake == nil {
 		log, entries, err := journal.Open(s.m.storeOf(parent.id), s.id, cwd)
@@ -162,7 +164,7 @@ func (c *Child) Leave() {
 }
 
 // unattached reports whether the session is a child whose call is not running. It needs mu, and the session awake.
-func (s *Session) unattached() bool { return s.isChild && s.bond == nil }
+func (s *Session) unattached() bool { return s.ledger.IsChild && s.bond == nil }
 
 // checkAttached refuses to let such a child work.
 func (s *Session) checkAttached() error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"primed/internal/agent"
 	"primed/internal/compact"
@@ -23,17 +22,26 @@ func (s *Session) Compact(instructions string, accepted func()) (result schema.C
 	return result, err
 }
 
+// Compact is [Session.Compact] for a runtime.
+func (l Link) Compact(runtime Runtime, instructions string) (schema.CompactResult, error) {
+	ctx, done, err := l.Work()
+	if err != nil {
+		return schema.CompactResult{}, err
+	}
+	defer done()
+	return l.s.compactNow(ctx, runtime, instructions)
+}
+
 func (s *Session) compactNow(ctx context.Context, runtime Runtime, instructions string) (schema.CompactResult, error) {
 	summarizer, err := runtime.Summarizer()
 	if err != nil {
 		return schema.CompactResult{}, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := s.m.untilDrain(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.m.pause, cancel)()
 	policy := compact.NewPolicy(runtime.Compaction(), summarizer.Info())
 	result, err := s.compact(ctx, runtime, "", Compacting{Reason: CompactManual, Instructions: instructions}, func(c *agent.Conversation) int { return policy.Cut(c.Items()) })
-	if err != nil && s.m.pause.Err() != nil {
+	if err != nil && s.m.Draining() {
 		return result, errShuttingDown()
 	}
 	return result, err
@@ -112,20 +120,4 @@ func (s *Session) summarizeWith(ctx context.Context, m agent.Model, runID string
 		s.spend(runID, failedCompaction, m.Info().Name(), summary.Usage.OrNil())
 	}
 	return &schema.Entry{Summary: summary.Text, Usage: &summary.Usage, Provider: m.Info().Provider, Model: m.Info().ID}, err
-}
-
-// Kinds of usage that left nothing in the conversation.
-const (
-	failedAttempt    = "failed_attempt"
-	failedCompaction = "failed_compaction"
-)
-
-// spend stores such usage, which may be nil, since it is paid for all the same.
-func (s *Session) spend(runID, kind, modelName string, usage *schema.Usage) {
-	if usage == nil {
-		return
-	}
-	spent := &schema.Entry{EntryHead: schema.EntryHead{Type: schema.EntryUsage, RunID: runID}, Usage: usage, UsageKind: kind}
-	spent.Provider, spent.Model, _ = strings.Cut(modelName, "/")
-	s.ifAwake(func() { _ = s.keep(spent) })
 }

@@ -7,14 +7,8 @@ import (
 
 	"primed/internal/config"
 	"primed/schema"
+	"primed/session/ledger"
 )
-
-// A workspace is the real paths that a session could write under when it first
-// had that sandbox. No later folder, environment or symbolic link moves them.
-type workspace struct {
-	Dir  string `json:"dir"`
-	Temp string `json:"temp"`
-}
 
 // confined returns info with the modes that the session has in this process.
 func (m *Manager) confined(info schema.SessionInfo) schema.SessionInfo {
@@ -32,10 +26,10 @@ func (s *Session) change(base, given schema.SessionOptions) (schema.SessionOptio
 // checkFolder refuses options that would move the session's workspace.
 func (s *Session) checkFolder(options schema.SessionOptions) error {
 	return s.locked(func() error {
-		if options.Sandbox != schema.SandboxWorkspace || s.workspace == nil || config.RealPath(options.Cwd) == s.workspace.Dir {
+		if options.Sandbox != schema.SandboxWorkspace || s.ledger.Workspace == nil || config.RealPath(options.Cwd) == s.ledger.Workspace.Dir {
 			return nil
 		}
-		return schema.Invalid.Errorf("session %s has --sandbox workspace in %s, and cannot move to %s; go on there, or fork it", s.id, s.workspace.Dir, config.RealPath(options.Cwd))
+		return schema.Invalid.Errorf("session %s has --sandbox workspace in %s, and cannot move to %s; go on there, or fork it", s.id, s.ledger.Workspace.Dir, config.RealPath(options.Cwd))
 	})
 }
 
@@ -49,11 +43,11 @@ func (s *Session) holdWorkspace(setup Setup) (Setup, *schema.Entry, error) {
 		env = config.ProcessEnv()
 	}
 	temp := config.RealPath(env.Abs(setup.Options.Cwd, cmp.Or(env["TMPDIR"], "/tmp")))
-	var held *workspace
-	s.ifAwake(func() { held = s.workspace })
+	var held *ledger.Workspace
+	s.ifAwake(func() { held = s.ledger.Workspace })
 	switch {
 	case held == nil:
-		return setup, schema.OwnEntry(schema.EntryWorkspace, "", workspace{config.RealPath(setup.Options.Cwd), temp}), nil
+		return setup, schema.OwnEntry(schema.EntryWorkspace, "", ledger.Workspace{Dir: config.RealPath(setup.Options.Cwd), Temp: temp}), nil
 	case held.Temp == temp:
 		return setup, nil, nil
 	case config.RealPath(held.Temp) != held.Temp:

@@ -10,6 +10,7 @@ import (
 	"primed/internal/config"
 	"primed/internal/journal"
 	"primed/schema"
+	"primed/session/audience"
 )
 
 // A Creation says how to create a session, or how to change one that exists.
@@ -28,9 +29,9 @@ type Creation struct {
 }
 
 // Create opens the session, making it if need be, and attaches sink. If it fails, nothing has changed.
-func (s *Session) Create(c Creation, sink Sink) (info schema.SessionInfo, w *Watcher, err error) {
+func (s *Session) Create(c Creation, sink audience.Sink) (info schema.SessionInfo, w *audience.Watcher, err error) {
 	err = s.alive(func() error {
-		if s.m.pause.Err() != nil {
+		if s.m.Draining() {
 			return errShuttingDown()
 		}
 		s.secrets.Learn(c.Env)
@@ -41,8 +42,8 @@ func (s *Session) Create(c Creation, sink Sink) (info schema.SessionInfo, w *Wat
 			}
 		}
 		s.mu.Lock()
-		wasAttached, wasNew := s.watchers[sink] != nil, s.log.New()
-		w = s.attach(sink) // before extensions load, as they may have something to say
+		wasAttached, wasNew := s.clients.Has(sink), s.log.New()
+		w, _ = s.attach(sink, nil) // before extensions load, as they may have something to say
 		s.mu.Unlock()
 		err = s.offering(w, c.ClientTools, func() (err error) {
 			if info, err = s.create(c); err != nil {
@@ -82,7 +83,7 @@ func (s *Session) claim(c Creation) error {
 
 func (s *Session) create(c Creation) (schema.SessionInfo, error) {
 	s.mu.Lock()
-	base, isNew := s.options, s.log.New()
+	base, isNew := s.ledger.Options, s.log.New()
 	s.mu.Unlock()
 	reason := ReasonResume
 	switch {
@@ -114,14 +115,14 @@ func (s *Session) create(c Creation) (schema.SessionInfo, error) {
 // Update changes the options that are given. A new model is used from the next run on.
 func (s *Session) Update(given schema.SessionOptions) (info schema.SessionInfo, err error) {
 	err = s.alive(func() error {
-		if s.m.pause.Err() != nil {
+		if s.m.Draining() {
 			return errShuttingDown()
 		}
 		if err := s.open(); err != nil {
 			return err
 		}
 		s.mu.Lock()
-		base := s.options
+		base := s.ledger.Options
 		s.mu.Unlock()
 		if given.Cwd != "" && given.Cwd != base.Cwd {
 			base.Trust = nil
@@ -139,7 +140,7 @@ func (s *Session) Update(given schema.SessionOptions) (info schema.SessionInfo, 
 func (s *Session) configure(options schema.SessionOptions, env config.Env, reason string, needModel bool) (schema.SessionInfo, error) {
 	s.dropDistrusted()
 	s.mu.Lock()
-	before, setup, busy := s.setup(s.options), s.setup(options), len(s.jobs) > 0
+	before, setup, busy := s.setup(s.ledger.Options), s.setup(options), len(s.jobs) > 0
 	s.mu.Unlock()
 	setup.Reason, setup.NeedModel = reason, setup.NeedModel || needModel
 	setup.SameTools = slices.Equal(before.Options.Tools, options.Tools) && sameFoundation(before, setup)
@@ -194,7 +195,7 @@ func (s *Session) storeOptions(options schema.SessionOptions) error {
 		entries = append(entries, &schema.Entry{EntryHead: schema.EntryHead{Type: schema.EntrySessionInfo}, Name: name})
 	}
 	options.Name = nil
-	if e := schema.OwnEntry(schema.EntryOptions, "", options); !bytes.Equal(s.secrets.Record(e.Data), schema.MustMarshal(s.options)) {
+	if e := schema.OwnEntry(schema.EntryOptions, "", options); !bytes.Equal(s.secrets.Record(e.Data), schema.MustMarshal(s.ledger.Options)) {
 		entries = append(entries, e)
 	}
 	if len(entries) == 0 {

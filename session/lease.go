@@ -9,19 +9,10 @@ import (
 	"primed/internal/agent"
 	"primed/internal/journal"
 	"primed/schema"
+	"primed/session/audience"
 )
 
-// EventMoved is a watcher's last event when its session leaves this node. Only a shared store has it.
-const EventMoved = "session_moved"
-
 const outagePoll = 100 * time.Millisecond
-
-// ErrShuttingDown is wrapped by the error of a request that a drain leaves to another daemon.
-var ErrShuttingDown = errors.New("primed is shutting down")
-
-func errShuttingDown() error {
-	return schema.Busy.Errorf("%w; send the request again once it is back", ErrShuttingDown)
-}
 
 // A lease keeps a session with this node for as long as anything here refers to it, also while it sleeps.
 type lease struct {
@@ -54,13 +45,11 @@ func (s *Session) handOver() {
 		return
 	}
 	s.dropLease()
-	s.broadcast(s.moved())
-	s.dropClients()
-	s.stopAlarm()
+	s.clients.Dismiss(audience.EventMoved, schema.None{})
+	s.env = nil
+	s.alarm.stop()
 	s.rest()
 }
-
-func (s *Session) moved() *parcel { return s.parcel(EventMoved, "", schema.None{}) }
 
 // disown stops all work on a session that is no longer this node's. From here on nothing of it reaches a client or a journal.
 func (s *Session) disown() {
@@ -110,12 +99,6 @@ func (s *Session) lose(l *lease) {
 	if l != nil && s.lease == l {
 		s.disown()
 	}
-}
-
-// Finishing reports whether a drain has yet to let go of a session.
-func (m *Manager) Finishing(id string) bool {
-	s := m.find(id)
-	return m.Ephemeral(id) || m.Draining() && s != nil && s.busy.Load()
 }
 
 // outlast repeats work on another session's journal while the store is away, as a write to this one's would wait.

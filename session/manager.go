@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -11,10 +10,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"primed/internal/agent"
 	"primed/internal/journal"
 	"primed/internal/secret"
 	"primed/schema"
+	"primed/session/audience"
+	"primed/session/seats"
 )
 
 // Config is what a [Manager] works with.
@@ -30,7 +30,7 @@ type Config struct {
 	Idle time.Duration
 	// Floor is the least confinement of any session that works in this process.
 	Floor    schema.Confinement
-	Capacity Capacity
+	Capacity seats.Capacity
 	// Meter may be nil.
 	Meter Meter
 }
@@ -39,7 +39,7 @@ type Config struct {
 type Manager struct {
 	Config
 	memory journal.Memory
-	seats  seats
+	seats  seats.Room
 	// pause ends when the process begins to shut down.
 	pause      context.Context
 	beginPause context.CancelFunc
@@ -53,7 +53,7 @@ type Manager struct {
 
 // NewManager returns a manager that has no session awake.
 func NewManager(c Config) *Manager {
-	m := &Manager{Config: c, seats: seats{Capacity: c.Capacity}, sessions: map[string]*Session{}}
+	m := &Manager{Config: c, seats: seats.Room{Capacity: c.Capacity}, sessions: map[string]*Session{}}
 	m.pause, m.beginPause = context.WithCancel(context.Background())
 	return m
 }
@@ -66,6 +66,7 @@ func (m *Manager) Use(id string) *Session {
 		s := m.sessions[id]
 		if s == nil {
 			s = &Session{id: id, m: m, secrets: m.Secrets.Session(), usedAt: time.Now()}
+			s.clients = audience.New(id, watched{s}, s.secrets)
 			m.sessions[id] = s
 		}
 		m.mu.Unlock()
@@ -102,57 +103,6 @@ func (m *Manager) storeOf(id string) journal.Store {
 	return m.Store
 }
 
-// Drain starts nothing new and lets running tools finish, or cuts them short
-// when ctx ends. Then it unloads every session, leaving durable runs for the next daemon.
-func (m *Manager) Drain(ctx context.Context) error {
-	m.beginPause()
-	sessions := m.all()
-	errs := make([]error, len(sessions))
-	var unloading sync.WaitGroup
-	for i, s := range sessions {
-		unloading.Go(func() { errs[i] = s.drain(ctx) })
-	}
-	unloading.Wait()
-	m.drained.Store(true)
-	for _, s := range m.all() {
-		_ = s.alive(func() error { return nil }) // an abort may have it open
-	}
-	for listed := range m.memory.Recent("", "") {
-		m.Host.Discard(listed.ID, true)
-	}
-	return errors.Join(errs...)
-}
-
-func (s *Session) drain(ctx context.Context) error {
-	// Whoever holds life now may start a job, but nobody after.
-	_ = s.alive(func() error { return nil })
-	defer context.AfterFunc(ctx, func() {
-		s.ifAwake(func() {
-			for j := range s.jobs {
-				j.cancel(agent.ErrPaused)
-			}
-		})
-	})()
-	s.awaitJobs() // without life, so that clients can still watch and abort
-	return s.alive(func() error {
-		err := s.unload(false)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.handOver()
-		return err
-	})
-}
-
-// Abort aborts the work of every session.
-func (m *Manager) Abort() {
-	for _, s := range m.all() {
-		s.ifAwake(func() { s.abort() })
-	}
-}
-
-// Draining reports whether the manager has begun to shut down.
-func (m *Manager) Draining() bool { return m.pause.Err() != nil }
-
 // Count returns how many sessions are awake, by state. It waits for none of them.
 func (m *Manager) Count() (counts schema.SessionCounts) {
 	for _, s := range m.all() {
@@ -162,7 +112,7 @@ func (m *Manager) Count() (counts schema.SessionCounts) {
 			counts.Idle++
 		}
 	}
-	counts.Queued, _ = m.seats.count()
+	counts.Queued, _ = m.seats.Count()
 	counts.Running = max(counts.Running-counts.Queued, 0)
 	return counts
 }

@@ -62,7 +62,7 @@ func (m *Manager) Adopt(backlog Backlog) {
 	defer resuming.Wait()
 	finished := make(chan struct{}, resumesAtOnce)
 	for room, more := resumesAtOnce, true; ; {
-		if _, full := m.seats.count(); more && room > 0 && !full {
+		if _, full := m.seats.Count(); more && room > 0 && !full {
 			ids, _ := backlog.Due(m.pause, room) // the store reports its own outage
 			more, room = len(ids) == room, room-len(ids)
 			for _, id := range ids {
@@ -96,23 +96,15 @@ func (m *Manager) resume(id string) (held bool) {
 		case s.awake == nil && schema.KindOf(err) == schema.NotFound: // a crash cut its creation short
 			return nil
 		case s.awake != nil && s.runtime == nil:
-			if err != nil && m.pause.Err() == nil {
+			if err != nil && !m.Draining() {
 				s.ifAwake(s.backOff)
 			}
 			return errors.Join(err, s.unload(false))
 		}
 		return err
 	})
-	if held = schema.KindOf(err) == schema.InUse; err != nil && !held && m.pause.Err() == nil {
+	if held = schema.KindOf(err) == schema.InUse; err != nil && !held && !m.Draining() {
 		m.Log.Error().Str("session", id).Err(err).Msg("could not resume; the next request for the session tries again")
 	}
 	return held
-}
-
-// backOff leaves a session of a shared store alone for about as long as it has been stuck. It needs mu.
-func (s *Session) backOff() {
-	if s.lease != nil {
-		updated, _ := time.Parse(time.RFC3339, s.log.Info().UpdatedAt)
-		s.snoozed = time.Now().Add(min(max(time.Since(updated), snooze), longestSnooze))
-	}
 }

@@ -17,11 +17,12 @@ import (
 	"primed/internal/journal"
 	"primed/schema"
 	"primed/session"
+	"primed/session/audience"
 )
 
 // A stalledSink takes nothing until it is released, and then counts the events that come in order.
 type stalledSink struct {
-	session.Sink
+	audience.Sink
 	released chan struct{}
 	last     int64
 	inOrder  atomic.Int64
@@ -36,7 +37,7 @@ func (s *stalledSink) Notify(_ string, params schema.JSON) error {
 	return nil
 }
 
-func (*stalledSink) Traits() session.Traits { return session.Traits{} }
+func (*stalledSink) Traits() audience.Traits { return audience.Traits{} }
 
 func liveBytes() int64 {
 	var stats runtime.MemStats

@@ -15,6 +15,7 @@ import (
 	"primed/modes/rpc"
 	"primed/schema"
 	"primed/session"
+	"primed/session/seats"
 )
 
 // farewell is how long clients get to read their last messages when the process ends.
@@ -43,7 +44,7 @@ type role struct {
 	// socket makes the process a daemon, to which the rest applies.
 	socket, address string
 	idle            time.Duration
-	capacity        session.Capacity
+	capacity        seats.Capacity
 	meter           session.Meter
 	cluster         *rpc.Cluster
 }

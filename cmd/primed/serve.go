@@ -19,6 +19,7 @@ import (
 	"primed/rpc"
 	"primed/schema"
 	"primed/session"
+	"primed/session/seats"
 )
 
 // serveFlags are those of the daemon.
@@ -27,7 +28,7 @@ type serveFlags struct {
 	network     networkFlags
 	cluster     clusterFlags
 	idle, drain time.Duration
-	capacity    session.Capacity
+	capacity    seats.Capacity
 }
 
 func newServe(added *extensionFlags) *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"primed/schema"
-	"primed/session"
+	"primed/session/audience"
 	"primed/tools"
 )
 
@@ -80,7 +80,7 @@ func (s state) encode() schema.JSON {
 	}{tools.Progress{Content: schema.Text(strings.TrimSpace("Subagent " + s.SessionID + "\n" + text))}, s})
 }
 
-// Notify implements [session.Sink].
+// Notify implements [audience.Sink].
 func (p *progress) Notify(name string, params schema.JSON) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -108,8 +108,8 @@ func (p *progress) Notify(name string, params schema.JSON) error {
 	return nil
 }
 
-// Call implements [session.Sink]. A child's questions are put by its parent.
+// Call implements [audience.Sink]. A child's questions are put by its parent.
 func (*progress) Call(context.Context, string, any, any) error { return errors.ErrUnsupported }
 
-// Traits implements [session.Sink].
-func (p *progress) Traits() session.Traits { return session.Traits{UI: p.dialogs} }
+// Traits implements [audience.Sink].
+func (p *progress) Traits() audience.Traits { return audience.Traits{UI: p.dialogs} }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"primed/schema"
-	"primed/session"
+	"primed/session/ledger"
 )
 
 const (
@@ -102,9 +102,9 @@ func (d *draft) settle() {
 }
 
 // disowned reports whether a task's owner has no more use for it.
-func (d *draft) disowned(r *record, calls []session.OpenCall) bool {
+func (d *draft) disowned(r *record, calls []ledger.OpenCall) bool {
 	if isCall(r.Owner) {
-		return !slices.ContainsFunc(calls, func(c session.OpenCall) bool { return within(r.Owner, callPrefix+c.Key) })
+		return !slices.ContainsFunc(calls, func(c ledger.OpenCall) bool { return within(r.Owner, callPrefix+c.Key) })
 	}
 	owner := d.get(r.Owner)
 	return owner != nil && (owner.AbortRequested || owner.decided() && owner.State.Outcome.Status != schema.TaskCompleted)
@@ -121,7 +121,7 @@ func (d *draft) step(r *record, owns bool) {
 			r = d.edit(r.ID)
 			r.State.Status, r.EndedAt = schema.TaskTerminal, d.now
 		}
-	case r.Restarts >= session.MaxCrashes:
+	case r.Restarts >= ledger.MaxCrashes:
 		d.edit(r.ID).fault(fmt.Sprintf("it was cut off by %d crashes in a row, so it is not run again", r.Restarts))
 	case r.AbortRequested:
 	case r.State.Status == schema.TaskSleeping:

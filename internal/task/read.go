@@ -8,6 +8,7 @@ import (
 
 	"primed/schema"
 	"primed/session"
+	"primed/session/ledger"
 )
 
 // callPrefix begins the id under which a tool's call owns tasks and memos.
@@ -19,7 +20,7 @@ func isCall(id string) bool { return strings.HasPrefix(id, callPrefix) }
 // call gets the same one, and another call gets another, whatever the model has named it.
 func CallID(link session.Link, toolCallID string) string {
 	calls := link.OpenCalls()
-	i := slices.IndexFunc(calls, func(c session.OpenCall) bool { return within(toolCallID, c.ID) })
+	i := slices.IndexFunc(calls, func(c ledger.OpenCall) bool { return within(toolCallID, c.ID) })
 	if i < 0 {
 		return ""
 	}

@@ -9,7 +9,7 @@ import (
 	"maps"
 
 	"primed/schema"
-	"primed/session"
+	"primed/session/ledger"
 )
 
 // A record is what is stored for a task. A tool's call has one too, with no state, for its memos.
@@ -60,7 +60,7 @@ func with[V any](m map[string]V, key string, value V) map[string]V {
 	return changed
 }
 
-func decode(checkpoints []session.Checkpoint) ([]*record, error) {
+func decode(checkpoints []ledger.Checkpoint) ([]*record, error) {
 	records := make([]*record, len(checkpoints))
 	for i, c := range checkpoints {
 		r := &record{}
@@ -78,7 +78,7 @@ func decode(checkpoints []session.Checkpoint) ([]*record, error) {
 }
 
 // List returns the tasks among a session's checkpoints.
-func List(checkpoints []session.Checkpoint) ([]schema.Task, error) {
+func List(checkpoints []ledger.Checkpoint) ([]schema.Task, error) {
 	records, err := decode(checkpoints)
 	tasks := []schema.Task{}
 	for _, r := range records {

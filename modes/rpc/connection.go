@@ -14,6 +14,7 @@ import (
 	wire "primed/rpc"
 	"primed/schema"
 	"primed/session"
+	"primed/session/audience"
 )
 
 // A connection is one client.
@@ -21,7 +22,7 @@ type connection struct {
 	server *Server
 	conn   *wire.Conn
 	order  order
-	traits atomic.Pointer[session.Traits]
+	traits atomic.Pointer[audience.Traits]
 	// input ends once the client will send nothing more.
 	input    context.Context
 	endInput context.CancelFunc
@@ -34,7 +35,7 @@ type connection struct {
 	mu       sync.Mutex
 	defaults schema.Defaults
 	// watchers is nil once the connection has closed.
-	watchers map[string]*session.Watcher
+	watchers map[string]*audience.Watcher
 	// runs are those that the client began and did not wait for.
 	runs []session.Run
 	// rented has the sessions to close when the client leaves. It is nil unless the client asked for that.
@@ -101,12 +102,12 @@ func (c *connection) guarded(name string, run func() (any, error)) (result any, 
 	return run()
 }
 
-// Notify implements [session.Sink].
+// Notify implements [audience.Sink].
 func (c *connection) Notify(name string, params schema.JSON) error {
 	return c.conn.Notify(name, params)
 }
 
-// Call implements [session.Sink].
+// Call implements [audience.Sink].
 func (c *connection) Call(ctx context.Context, method string, params, result any) error {
 	err := c.conn.Call(ctx, method, params, result)
 	if c.isLink && isMisplaced(err) {
@@ -115,14 +116,14 @@ func (c *connection) Call(ctx context.Context, method string, params, result any
 	return err
 }
 
-// Traits implements [session.Sink].
-func (c *connection) Traits() session.Traits {
-	traits := *cmp.Or(c.traits.Load(), &session.Traits{})
+// Traits implements [audience.Sink].
+func (c *connection) Traits() audience.Traits {
+	traits := *cmp.Or(c.traits.Load(), &audience.Traits{})
 	traits.Gone = c.input.Err() != nil
 	return traits
 }
 
-func (c *connection) watcher(id string) *session.Watcher {
+func (c *connection) watcher(id string) *audience.Watcher {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.watchers[id]
@@ -137,7 +138,7 @@ func (c *connection) attached() []string {
 	return slices.Sorted(maps.Keys(c.watchers))
 }
 
-func (c *connection) watch(id string, w *session.Watcher) {
+func (c *connection) watch(id string, w *audience.Watcher) {
 	c.mu.Lock()
 	closed := c.watchers == nil
 	if !closed {

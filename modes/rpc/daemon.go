@@ -7,12 +7,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"primed/schema"
-	"primed/session"
+	"primed/session/audience"
 )
 
 func (r *request) initialize(p schema.InitializeParams) (schema.InitializeResult, error) {
 	result := schema.InitializeResult{Protocol: schema.Protocol, Server: schema.Program{Name: "primed", Version: r.server.Version}}
-	traits := session.Traits{UI: p.Capabilities.UI, Colour: p.Capabilities.ANSI, Approval: p.Capabilities.Approval, FS: p.Capabilities.FS, Limits: p.Limits}
+	traits := audience.Traits{UI: p.Capabilities.UI, Colour: p.Capabilities.ANSI, Approval: p.Capabilities.Approval, FS: p.Capabilities.FS, Limits: p.Limits}
 	if err := (schema.Terms{Limits: p.Limits}).Check(); err != nil {
 		return result, err
 	}

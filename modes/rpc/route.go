@@ -18,6 +18,7 @@ import (
 	wire "primed/rpc"
 	"primed/schema"
 	"primed/session"
+	"primed/session/audience"
 )
 
 // redialEvery is how often a node that is out of reach is looked for again.
@@ -201,7 +202,7 @@ func (r *route) fail(cause error) {
 // relay passes an event to the client. A slow one holds up the link, so that the session's node deals with it as with its own.
 func (r *route) relay(e schema.Event) {
 	switch e.Type {
-	case session.EventMoved:
+	case audience.EventMoved:
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.client.Redial()

@@ -18,6 +18,7 @@ import (
 	wire "primed/rpc"
 	"primed/schema"
 	"primed/session"
+	"primed/session/audience"
 )
 
 // Config is what a [Server] works with.
@@ -68,7 +69,7 @@ func (s *Server) Serve(transport io.ReadWriteCloser) *wire.Conn {
 // serve returns nil for a link that comes after the server has closed.
 func (s *Server) serve(transport io.ReadWriteCloser, isLink bool) *connection {
 	_, own := transport.(ownLink)
-	c := &connection{server: s, isLink: isLink, fromPeer: isLink && !own, defaults: s.Defaults, watchers: map[string]*session.Watcher{}}
+	c := &connection{server: s, isLink: isLink, fromPeer: isLink && !own, defaults: s.Defaults, watchers: map[string]*audience.Watcher{}}
 	c.conn = wire.NewConn(transport, wire.Options{Handle: c.handle, Finish: c.finish})
 	c.input, c.endInput = context.WithCancel(c.conn.Input())
 	s.mu.Lock()

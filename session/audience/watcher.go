@@ -1,4 +1,4 @@
-package session
+package audience
 
 import (
 	"context"
@@ -26,13 +26,6 @@ const (
 	mergedBytes = 256 << 10
 	parcelBytes = 200
 )
-
-// A Sink is a client: it takes a watcher's events, and questions. Only Traits must not block.
-type Sink interface {
-	Notify(name string, params schema.JSON) error
-	Call(ctx context.Context, method string, params, result any) error
-	Traits() Traits
-}
 
 // A parcel is something to deliver. Unless it is a watcher's own, watchers share it and never change it.
 type parcel struct {
@@ -67,15 +60,14 @@ func (p *parcel) size() int {
 	return parcelBytes + len(p.event.Params)
 }
 
-// A Watcher delivers a session's events to one sink, in order. A slow sink
-// slows nobody else, costs bounded memory and misses no stored event.
+// A Watcher delivers a session's events to one sink, in order.
 type Watcher struct {
-	session *Session
-	sink    Sink
+	audience *Audience
+	sink     Sink
 	// arrival is its place among the session's attachments. detached is closed by Detach.
 	arrival  int
 	detached chan struct{}
-	// spent counts against the sink's limits, and unmetered is the replies that could not. They need the session's mu.
+	// spent counts against the sink's limits, and unmetered is the replies that could not. They need the audience's mu.
 	spent     schema.Spending
 	unmetered int64
 
@@ -186,12 +178,12 @@ func (w *Watcher) deliver(p *parcel) error {
 }
 
 func (w *Watcher) catchUp(after, through int64) error {
-	s := w.session
-	for e, err := range s.m.entries(s.id, after) {
+	a := w.audience
+	for e, err := range a.source.Entries(after) {
 		if schema.KindOf(err) == schema.NotFound { // it was deleted, which is queued too
 			return nil
 		}
-		if errors.Is(err, journal.ErrOutage) && s.m.pause.Err() == nil { // the store has waited a while
+		if errors.Is(err, journal.ErrOutage) && !a.source.Draining() { // the store has waited a while
 			w.unshift(&parcel{after: after, through: through})
 			return nil
 		}
@@ -200,7 +192,7 @@ func (w *Watcher) catchUp(after, through int64) error {
 		}
 		after = e.Seq
 		if name := e.EventType(); name != "" {
-			if err := w.sink.Notify(name, e.Event(s.id, w.sink.Traits().Colour).Params); err != nil {
+			if err := w.sink.Notify(name, e.Event(a.sessionID, w.sink.Traits().Colour).Params); err != nil {
 				return err
 			}
 			w.mu.Lock()
@@ -235,27 +227,4 @@ func (w *Watcher) Flush(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.err
-}
-
-// Attached reports whether the watcher still gets new events.
-func (w *Watcher) Attached() bool {
-	s := w.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.watchers[w.sink] == w
-}
-
-// Detach stops new events. Those already queued are still sent.
-func (w *Watcher) Detach() {
-	s := w.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.watchers[w.sink] == w {
-		delete(s.watchers, w.sink)
-		close(w.detached)
-		s.setOffer(w, nil)
-		if s.awake == nil || s.abandoned {
-			s.rest()
-		}
-	}
 }

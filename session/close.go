@@ -1,0 +1,131 @@
+package session
+
+import (
+	"errors"
+
+	"primed/internal/journal"
+	"primed/schema"
+	"primed/session/ledger"
+)
+
+// Close aborts the session's work, ends what it started and detaches its
+// clients. A stored session can be used again; an ephemeral one is gone.
+func (s *Session) Close() error {
+	return s.alive(func() error {
+		if s.awake == nil {
+			// Its journal may hold runs. One that cannot be opened is not ours to end, and the caller must hear if another can end it.
+			err := s.openToEnd()
+			if errors.Is(err, journal.ErrElsewhere) || errors.Is(err, journal.ErrOutage) || errors.Is(err, ErrShuttingDown) && !s.ephemeral() {
+				return err
+			}
+		}
+		return s.close(s.ephemeral())
+	})
+}
+
+// CloseUnused is [Session.Close] if the session has no work and no client.
+func (s *Session) CloseUnused() error {
+	return s.closeIf(func() bool { return !s.used() })
+}
+
+// Abandon is [Session.CloseUnused], and closes an ephemeral session that is in use once it no longer is.
+func (s *Session) Abandon() error {
+	return s.closeIf(func() bool {
+		s.abandoned = s.ephemeral()
+		return !s.used()
+	})
+}
+
+func (s *Session) closeAbandoned() {
+	if s.hold() {
+		defer s.Release()
+		_ = s.closeIf(func() bool { return s.abandoned && !s.used() }) // nobody is left to tell
+	}
+}
+
+// used needs mu.
+func (s *Session) used() bool {
+	return !s.clients.Empty() || s.awake != nil && len(s.jobs)+len(s.queue) > 0
+}
+
+// closeIf takes life itself, and calls due under mu.
+func (s *Session) closeIf(due func() bool) error {
+	return s.alive(func() error {
+		s.mu.Lock()
+		wanted := due()
+		s.mu.Unlock()
+		if !wanted {
+			return nil
+		}
+		return s.close(s.ephemeral())
+	})
+}
+
+// Delete closes the session and removes all that is stored for it and its children.
+func (s *Session) Delete() error {
+	return s.alive(s.deleteFamily)
+}
+
+// close needs life.
+func (s *Session) close(remove bool) error {
+	s.mu.Lock()
+	s.abandoned = false
+	s.mu.Unlock()
+	ephemeral := s.ephemeral()
+	var err error
+	switch {
+	case s.awake != nil:
+		s.mu.Lock()
+		s.abort()
+		s.suspendTasks()
+		s.mu.Unlock()
+		err = s.unload(remove)
+	case remove:
+		err = journal.Delete(s.m.storeOf(s.id), s.id)
+	default:
+		_, err = s.m.Info(s.id)
+	}
+	if err != nil && remove {
+		return err
+	}
+	if remove {
+		s.m.Host.Discard(s.id, ephemeral)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clients.Dismiss(schema.EventSessionClosed, schema.SessionClosed{Deleted: remove})
+	s.env = nil
+	if remove {
+		s.alarm.stop()
+		s.dropLease()
+	}
+	return err
+}
+
+// deleteFamily deletes the session and then its children. It needs life.
+func (s *Session) deleteFamily() error {
+	known := &ledger.Ledger{}
+	if s.awake != nil {
+		known = s.ledger
+	} else {
+		for e, err := range s.m.entries(s.id, 0) {
+			if errors.Is(err, journal.ErrOutage) { // unlike damage, it passes
+				return err
+			}
+			if err == nil && e.Kind() == schema.EntryChild {
+				_ = known.Apply(e)
+			}
+		}
+	}
+	if err := s.close(true); err != nil {
+		return err
+	}
+	for id := range known.Children {
+		child := s.m.Use(id)
+		if err := child.Delete(); err != nil && schema.KindOf(err) != schema.NotFound {
+			s.m.Log.Warn().Str("session", id).Err(err).Msg("could not delete a subagent's session; primed sessions prune will")
+		}
+		child.Release()
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"primed/internal/config"
+	"primed/internal/secret"
+	"primed/schema"
+)
+
+// WithRuntime equips the session and runs f, which must be quick.
+func (s *Session) WithRuntime(f func(Runtime)) error {
+	return s.alive(func() error {
+		err := s.equip()
+		if err == nil {
+			f(s.runtime)
+		}
+		return err
+	})
+}
+
+// Tools returns the tools that a model would be offered now, and with all the others too.
+func (s *Session) Tools(all bool) (list []schema.ListedTool, err error) {
+	err = s.WithRuntime(func(runtime Runtime) {
+		list = slices.DeleteFunc(runtime.Tools(), func(tool schema.ListedTool) bool { return !all && tool.State != schema.ToolActive })
+	})
+	return masked(s, list), err
+}
+
+// Commands returns the commands that a prompt can call.
+func (s *Session) Commands() (list []schema.Command, err error) {
+	err = s.WithRuntime(func(runtime Runtime) { list = runtime.Commands() })
+	return masked(s, list), err
+}
+
+// Models returns the models that the session could use, with those that its extensions register.
+func (s *Session) Models(onlyUsable bool) (list []schema.ListedModel, err error) {
+	err = s.withJob(func() {}, func(ctx context.Context, runtime Runtime) error {
+		list, err = runtime.Models(ctx, onlyUsable)
+		return err
+	})
+	return masked(s, list), err
+}
+
+// Models returns the models that a session in this environment would have without extensions.
+func (m *Manager) Models(env config.Env, onlyUsable bool) ([]schema.ListedModel, error) {
+	return m.Host.Models(env, onlyUsable)
+}
+
+// Extensions returns the session's extensions.
+func (s *Session) Extensions() (list []schema.ExtensionInfo, err error) {
+	err = s.WithRuntime(func(runtime Runtime) { list = runtime.Extensions() })
+	return masked(s, list), err
+}
+
+// Reload loads the session's extensions afresh.
+func (s *Session) Reload() (changes schema.ExtensionChanges, err error) {
+	err = s.withJob(func() {}, func(ctx context.Context, runtime Runtime) error {
+		changes, err = runtime.Reload(ctx)
+		return err
+	})
+	return masked(s, changes), err
+}
+
+// masked is for a result that comes from the runtime, not the journal.
+func masked[T any](s *Session, result T) T {
+	result, _ = secret.Value(s.secrets, result)
+	return result
+}

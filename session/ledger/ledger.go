@@ -1,0 +1,170 @@
+// Package ledger works out from a journal's entries what a session has in
+// hand: its runs, open calls, checkpoints, children and conversation.
+//
+// A [Ledger] changes only through [Ledger.Apply], so it is the same after a
+// restart as it was before. Nothing here locks, waits or writes.
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"primed/internal/proc"
+	"primed/schema"
+)
+
+// MaxCrashes is how many crashes in a row, with no progress between them, end a run or a task.
+const MaxCrashes = 5
+
+// A Ledger is what a journal's entries say. Its fields are only to be read.
+type Ledger struct {
+	Options   schema.SessionOptions
+	Workspace *Workspace
+	LastModel string
+
+	// Queue has the runs that have not ended. Only the first can have started.
+	Queue   []*Run
+	LastRun string
+	// Outcomes are by run, and Requests gives the run of each request's id.
+	Outcomes map[string]schema.JSON
+	Requests map[string]string
+
+	// Direct has clients' own calls that have no result.
+	Direct Calls
+	// Remembered has the answers that hold for all calls of a tool.
+	Remembered map[string]schema.Approval
+	Processes  []proc.Record
+
+	// Checkpoints has the latest for each key, in the order of the keys' first use.
+	Checkpoints  []Checkpoint
+	checkpointAt map[string]int
+
+	Children map[string]Child
+	IsChild  bool
+}
+
+// A Workspace is the real paths that a session could write under when it first
+// had that sandbox. No later folder, environment or symbolic link moves them.
+type Workspace struct {
+	Dir  string `json:"dir"`
+	Temp string `json:"temp"`
+}
+
+// Of returns the ledger of a whole journal.
+func Of(entries []*schema.Entry) (*Ledger, error) {
+	l := &Ledger{}
+	for _, e := range entries {
+		if err := l.Apply(e); err != nil {
+			_, cause := schema.Explain(err)
+			return nil, fmt.Errorf("the entry with seq %d is damaged: %s", e.Seq, cause)
+		}
+	}
+	return l, nil
+}
+
+// Run returns a run that has not ended, or nil.
+func (l *Ledger) Run(id string) *Run {
+	if i := slices.IndexFunc(l.Queue, func(r *Run) bool { return r.ID == id }); i >= 0 {
+		return l.Queue[i]
+	}
+	return nil
+}
+
+// Apply takes in the journal's next entry. It fails if the entry's data is not of its kind.
+func (l *Ledger) Apply(e *schema.Entry) error {
+	r := l.Run(e.RunID)
+	if r != nil {
+		if err := r.count(e); err != nil {
+			return err
+		}
+	}
+	switch e.Kind() {
+	case schema.EntryMessage, schema.EntryCustomMessage:
+		if e.Message != nil && e.Message.Role == schema.RoleAssistant && !e.OffBranch {
+			l.LastModel = e.Message.Provider + "/" + e.Message.Model
+		}
+		if r != nil && e.Message != nil {
+			r.applyMessage(e)
+		}
+	case schema.EntryModelChange:
+		if !e.OffBranch {
+			l.LastModel = e.Provider + "/" + e.ModelID
+		}
+	case schema.EntryOptions:
+		return with(e, func(options schema.SessionOptions) { l.Options = options })
+	case schema.EntryWorkspace:
+		return with(e, func(w Workspace) { l.Workspace = &w })
+	case schema.EntryPrompt:
+		return with(e, func(p schema.Prompt) { l.accept(e, p) })
+	case schema.EntryRunStart:
+		if r != nil {
+			r.Started = true
+			r.StartedAt, _ = time.Parse(time.RFC3339, e.Timestamp)
+		}
+	case schema.EntryRunEnd:
+		put(&l.Outcomes, e.RunID, e.Data)
+		l.Queue = slices.DeleteFunc(l.Queue, func(other *Run) bool { return other == r })
+	case schema.EntryOpen:
+		return with(e, func(opening schema.Opening) { l.applyOpening(e, opening) })
+	case schema.EntryParent:
+		l.IsChild = true
+	case schema.EntryChild:
+		return with(e, l.applyChild)
+	case schema.EntryUsage:
+		l.applyBill(billOf(e))
+	case schema.EntryCheckpoint:
+		return with(e, l.applyCheckpoints)
+	case schema.EntryCommand, schema.EntryHandled, schema.EntrySystem, schema.EntryContinue:
+		if r != nil {
+			return r.applyHook(e)
+		}
+	case schema.EntryProcessStart:
+		return with(e, func(p proc.Record) { l.Processes = append(l.Processes, p) })
+	case schema.EntryProcessEnd:
+		return with(e, func(p proc.Record) {
+			l.Processes = slices.DeleteFunc(l.Processes, func(other proc.Record) bool { return other == p })
+		})
+	}
+	return l.applyCall(e, r)
+}
+
+// accept queues a run, or steers the one that is already there.
+func (l *Ledger) accept(e *schema.Entry, p schema.Prompt) {
+	r := l.Run(e.RunID)
+	if r == nil {
+		r = &Run{ID: e.RunID, RequestID: p.RequestID, Durable: p.Durable, FromExtension: p.FromExtension, Unattended: p.Unattended, Terms: p.Terms}
+		l.Queue, l.LastRun = append(l.Queue, r), r.ID
+	}
+	r.Inbox = append(r.Inbox, &Prompt{Seq: e.Seq, Prompt: p})
+	if p.RequestID != "" {
+		put(&l.Requests, p.RequestID, r.ID)
+	}
+}
+
+func (l *Ledger) applyOpening(e *schema.Entry, opening schema.Opening) {
+	if opening.Recovered {
+		l.countCrash(e)
+	}
+	if len(l.Queue) > 0 {
+		l.Queue[0].applyOpening(opening)
+	}
+}
+
+// with decodes an entry's data for use.
+func with[T any](e *schema.Entry, use func(T)) error {
+	var data T
+	err := schema.UnmarshalShared(e.Data, &data)
+	if err == nil {
+		use(data)
+	}
+	return err
+}
+
+// put makes the map at its first use, as most sessions leave most of them empty.
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}

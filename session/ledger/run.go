@@ -1,0 +1,193 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"primed/internal/agent"
+	"primed/schema"
+)
+
+// A Run is one prompt's work, from its acceptance to its outcome.
+type Run struct {
+	ID, RequestID          string
+	Durable, FromExtension bool
+	// Unattended says that its calls wait for no approval.
+	Unattended bool
+	Terms      schema.Terms
+	Started    bool
+	StartedAt  time.Time
+	schema.Progress
+
+	// Inbox has the prompts that have yet to enter the conversation.
+	Inbox []*Prompt
+	// Conversed says that one of its prompts has.
+	Conversed bool
+	// commands has those that have begun and not ended.
+	commands []schema.PromptRef
+	// System is the prompt that a hook gave it, or nil.
+	System *string
+
+	// Calls has those of the last reply that have no result, and repliedAt is that reply's seq.
+	Calls     Calls
+	repliedAt int64
+	Denied    []schema.Decision
+	// Answered says that the model has had the last word, or that its tools asked to stop.
+	Answered    bool
+	terminating bool
+	Text        string
+	Failure     error
+
+	// Crashes counts those since the run last got further.
+	Crashes int
+	// suspects are the calls that crashes have cut off since then.
+	suspects []string
+	// inFlight has the ids of the calls that the journal's latest writer began.
+	inFlight []string
+}
+
+// A Prompt is one that has been accepted, in the entry with this seq.
+type Prompt struct {
+	Seq int64
+	schema.Prompt
+}
+
+// Message returns a new message that says what the prompt does.
+func (p *Prompt) Message() *schema.Message {
+	m := schema.Message{Role: schema.RoleUser}
+	if p.Custom != nil {
+		m = *p.Custom
+	}
+	m.Content, m.Timestamp = p.Content, time.Now().UnixMilli()
+	return &m
+}
+
+// Entry returns the entry that takes the prompt into the conversation as m.
+func (p *Prompt) Entry(runID string, m *schema.Message) *schema.Entry {
+	e := schema.MessageEntry(runID, m)
+	e.PromptSeq = p.Seq
+	return e
+}
+
+// Settled reports whether the run needs nothing more from the model or its tools.
+func (r *Run) Settled() bool { return r.Failure != nil || r.Resting() && len(r.Inbox) == 0 }
+
+// Resting reports whether the model has been asked nothing that it has not answered.
+func (r *Run) Resting() bool { return r.Answered || !r.Conversed }
+
+// Due reports whether a prompt's time has come.
+func (r *Run) Due(p *Prompt) bool { return !p.FollowUp || r.Resting() }
+
+func (r *Run) take(promptSeq int64) {
+	r.Inbox = slices.DeleteFunc(r.Inbox, func(p *Prompt) bool { return p.Seq == promptSeq })
+}
+
+// count applies an entry of the run's to its progress.
+func (r *Run) count(e *schema.Entry) error {
+	r.Usage.Add(e.Spent())
+	switch m := e.Message; {
+	case e.Kind() == schema.EntryObjection:
+		return with(e, func(o schema.Objection) {
+			put(&r.Objections, o.Source, r.Objections[o.Source]+1)
+			r.Answered, r.Conversed, r.Answer = false, true, nil
+		})
+	case m == nil:
+		child := billOf(e)
+		r.Turns, r.Unmetered = r.Turns+child.Turns, r.Unmetered+child.Unmetered
+	case m.Role == schema.RoleAssistant:
+		if r.Turns++; m.Usage == nil || m.Usage.TotalTokens == 0 && m.API != schema.ReplayAPI {
+			r.Unmetered++
+		}
+		if r.Answer != nil && len(m.Calls()) > 0 { // a hook has sent it back to work
+			r.Answer = nil
+		}
+	case e.PromptSeq != 0:
+		r.Answer = nil
+	case m.ToolName != schema.FinalAnswer || r.Terms.OutputSchema == nil:
+	case m.Failed():
+		r.BadAnswers++
+	default:
+		r.Answer, r.BadAnswers = m.Details, 0
+	}
+	return nil
+}
+
+// applyHook applies what an extension did to the run.
+func (r *Run) applyHook(e *schema.Entry) error {
+	switch e.Kind() {
+	case schema.EntrySystem:
+		return with(e, func(system *string) { r.System = system })
+	case schema.EntryContinue:
+		r.Answered = false
+		return nil
+	}
+	return with(e, func(ref schema.PromptRef) {
+		r.take(ref.PromptSeq)
+		r.commands = slices.DeleteFunc(r.commands, func(other schema.PromptRef) bool { return other == ref })
+		if e.Kind() == schema.EntryCommand {
+			r.commands = append(r.commands, ref)
+		}
+	})
+}
+
+func (r *Run) applyMessage(e *schema.Entry) {
+	switch m := e.Message; m.Role {
+	case schema.RoleUser, schema.RoleCustom:
+		if e.PromptSeq != 0 {
+			r.take(e.PromptSeq)
+			r.Answered, r.Conversed = false, true
+		}
+	case schema.RoleAssistant:
+		r.applyReply(m)
+		r.repliedAt = e.Seq
+	case schema.RoleToolResult:
+		if call := r.Calls.Find(m.ToolCallID); e.Interrupted {
+			r.suspects = append(r.suspects, call.Name+string(call.Arguments))
+		} else {
+			r.Crashes, r.suspects = 0, nil
+		}
+		r.Calls.remove(m.ToolCallID)
+		r.terminating = r.terminating && e.Terminate
+		r.Answered = (r.terminating || r.Answer != nil) && len(r.Calls) == 0
+	}
+}
+
+func (r *Run) applyReply(m *schema.Message) {
+	r.Text, r.Calls, r.inFlight = m.Content.Text(), nil, nil
+	switch m.StopReason {
+	case schema.StopError:
+		r.Failure = errors.New(m.ErrorMessage)
+		return
+	case schema.StopAborted:
+		r.Failure = context.Canceled
+		return
+	case schema.StopLength:
+		r.Failure = errors.New("the reply was cut off at the model's output limit")
+	}
+	repeats := false
+	for _, block := range m.Calls() {
+		r.Calls = append(r.Calls, agent.Call{ID: block.ID, Name: block.Name, Arguments: block.Arguments, ArgumentsError: block.ArgumentsError})
+		repeats = repeats || len(r.suspects) > 0 && slices.Contains(r.suspects, block.Name+string(block.Arguments))
+	}
+	// To ask again for the very call that a crash cut off is no progress.
+	if !repeats {
+		r.Crashes, r.suspects = 0, nil
+	}
+	r.Answered, r.terminating = len(r.Calls) == 0, true
+}
+
+func (r *Run) applyOpening(opening schema.Opening) {
+	if opening.Recovered {
+		r.Crashes++
+		for _, id := range r.inFlight {
+			r.Calls.Find(id).CutOffs++
+		}
+	}
+	r.inFlight = nil
+	if len(r.commands) > 0 {
+		r.Failure = fmt.Errorf("%s was interrupted because primed stopped while it ran; its outcome is unknown", r.commands[0].Command)
+	}
+}
