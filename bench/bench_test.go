@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestWorkloads(t *testing.T) {
@@ -18,8 +19,22 @@ func TestWorkloads(t *testing.T) {
 	}
 	launcher := filepath.Join(bin, "launch")
 
+	t.Run("a short soak reads every gauge", func(t *testing.T) {
+		t.Parallel()
+		gauges, err := soak(t.Context(), programs[0], launcher, time.Second, t.Output())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, g := range gauges {
+			if len(g.readings) != soakReadings || g.name != "live heap MB" && median(g.readings) <= 0 {
+				t.Errorf("%s: %v", g.name, g.readings)
+			}
+		}
+	})
+
 	for _, w := range workloads() {
 		t.Run(w.name+" does its work and gives a figure for each aim", func(t *testing.T) {
+			t.Parallel()
 			w.size, w.runs = 3, 1
 			results, err := measure(t.Context(), w, programs, launcher)
 			if errors.Is(err, errUnavailable) {

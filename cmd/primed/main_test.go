@@ -1,6 +1,9 @@
 package main
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,7 +26,13 @@ var database pgtest.Shared
 
 type suite struct{ *testing.M }
 
+// testsPerCore replaces go test's one, since these tests spend most of their time waiting for processes. -parallel overrides it.
+const testsPerCore = 4
+
 func (s suite) Run() int {
+	if err := flag.Set("test.parallel", strconv.Itoa(testsPerCore*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
 	defer database.Close()
 	return s.M.Run()
 }
