@@ -12,11 +12,15 @@ import (
 	"primed/schema"
 )
 
-// confinableWorld skips the test where the kernel has no sandbox.
-func confinableWorld(t *testing.T) *primedtest.World {
+func needSandbox(t *testing.T) {
 	if err := sandbox.Check(schema.SandboxWorkspace); err != nil {
 		t.Skip(err)
 	}
+}
+
+// confinableWorld skips the test where the kernel has no sandbox.
+func confinableWorld(t *testing.T) *primedtest.World {
+	needSandbox(t)
 	return world(t)
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,46 +11,64 @@ import (
 	"primed/internal/primedtest"
 )
 
-func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	checked := checkExamples(world(t), nil)
-	contains(t, strings.Join(checked, "\n"), "primed serve", "primed ext call", "primed sessions prune")
+func TestEveryCommandHasExamplesThatRun(t *testing.T) {
+	w := world(t)
+	examples := examplesOf(w, "primed")
+	contains(t, examples["primed sessions prune"]+examples["primed ext call"], "--older-than", "arguments.json")
+	for command, script := range examples {
+		t.Run(command, func(t *testing.T) {
+			if !strings.Contains(script, command) {
+				t.Fatal("it has no example")
+			}
+			r := newReader(t)
+			r.typeIn(0, r.provideFor(script))
+		})
+	}
 }
 
-// checkExamples returns the examples of a command and of those under it.
-func checkExamples(w *primedtest.World, command []string) []string {
-	help, _ := w.Run(0, append(slices.Clone(command), "--help")...)
-	name := strings.Join(append([]string{"primed"}, command...), " ")
-	if !strings.Contains(helpSection(help, "Examples"), name) {
-		w.T.Errorf("%s has no example", name)
-	}
-	examples := regexp.MustCompile(`\bprimed [^|&<\n]*`).FindAllString(helpSection(help, "Examples"), -1)
-	for _, example := range examples {
-		checkFlags(w, example)
-	}
+// examplesOf returns the examples of a command and of those under it, by command.
+func examplesOf(w *primedtest.World, command string) map[string]string {
+	help, _ := w.Run(0, append(strings.Fields(command)[1:], "--help")...)
+	examples := map[string]string{command: helpSection(help, "Examples")}
 	for line := range strings.Lines(helpSection(help, "Available Commands")) {
 		if below := strings.Fields(line)[0]; below != "help" && below != "completion" {
-			examples = append(examples, checkExamples(w, append(slices.Clone(command), below))...)
+			maps.Copy(examples, examplesOf(w, command+" "+below))
 		}
 	}
 	return examples
-}
-
-// checkFlags has an example parsed, but not run. An unknown long flag may pass as an extension's, so each must be in the help too.
-func checkFlags(w *primedtest.World, example string) {
-	var args []string
-	for _, word := range regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`).FindAllString(example, -1)[1:] {
-		args = append(args, strings.Trim(word, `"'`))
-	}
-	help, _ := w.Run(0, append(args, "--help")...)
-	for _, arg := range args {
-		if strings.HasPrefix(arg, "--") && !regexp.MustCompile(`(?m)^ +(-\w, )?`+arg+` `).MatchString(helpSection(help, "Flags")) {
-			w.T.Errorf("%s: there is no flag %s", example, arg)
-		}
-	}
 }
 
 func helpSection(help, heading string) string {
 	_, rest, _ := strings.Cut(help, "\n"+heading+":\n")
 	body, _, _ := strings.Cut(rest, "\n\n")
 	return body
+}
+
+// provideFor makes what a script takes for granted, and returns it with the test's own addresses.
+func (r *reader) provideFor(script string) string {
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(script, word) })
+	}
+	r.Env["ANTHROPIC_API_KEY"] = primedtest.Key
+	r.Write("deploy.ts", tool("deploy", `return "done";`))
+	r.Write("tools/deploy.ts", r.Read("deploy.ts"))
+	r.Write("arguments.json", "{}")
+	r.Write("recording.jsonl", piRecording())
+	r.Must(os.MkdirAll(r.Path("~/src/shop"), 0o700))
+	if has("word_count") && !has("ext new") {
+		r.Run(0, "ext", "new", "word_count")
+	}
+	if has("nightly") {
+		r.storeSession("nightly")
+	}
+	if has("primed call", "primed status", "primed stop", "primed attach") {
+		r.Serve()
+	}
+	if has("--sandbox") {
+		needSandbox(r.t)
+	}
+	if has("postgres://") {
+		script = regexp.MustCompile(`postgres://\S+`).ReplaceAllLiteralString(script, "'"+database.URL(r.t)+"'")
+	}
+	return strings.NewReplacer("=...", "="+primedtest.Token, "127.0.0.1:7420", "127.0.0.1:0").Replace(script)
 }

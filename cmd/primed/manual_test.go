@@ -1,168 +1,180 @@
 package main
 
 import (
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"primed/internal/primedtest"
 )
 
-// examples returns the code blocks in one language of a page of the manual.
-func examples(w *primedtest.World, page, language string) (blocks []string) {
-	text, err := os.ReadFile("../../docs/" + page)
-	w.Must(err)
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+// TestEveryBlockOfTheManualIsCheckedOrExcused follows each page as a reader would. A page's
+// function in [pages] must take each of its fenced blocks, or say why it cannot be run.
+func TestEveryBlockOfTheManualIsCheckedOrExcused(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob("../../docs/*.md")
+	unknown := pages()
+	for _, path := range append(paths, "../../README.md") {
+		name := filepath.Base(path)
+		follow := unknown[name]
+		delete(unknown, name)
+		if blocks := blocksOf(t, path); follow != nil || blocks != nil {
+			t.Run(name, func(t *testing.T) {
+				r := newReader(t, blocks...)
+				if follow != nil {
+					follow(r)
+				}
+				for i, block := range blocks {
+					if !r.taken[i] {
+						t.Errorf("no test takes this block; add it to the page's function in pages:\n%s", block)
+					}
+				}
+			})
+		}
+	}
+	for name := range unknown {
+		t.Errorf("there is no page %s", name)
+	}
+}
+
+func blocksOf(t *testing.T, path string) (blocks []string) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range regexp.MustCompile("(?ms)^ *```\\w*\n(.*?)^ *```$").FindAllStringSubmatch(string(text), -1) {
 		blocks = append(blocks, match[1])
 	}
 	return blocks
 }
 
-// typeIn runs a script as a reader would, checks its exit code and returns stdout and stderr.
-func typeIn(w *primedtest.World, code int, script string) (stdout, stderr string) {
-	w.T.Helper()
-	p := w.Command()
-	p.Cmd.Path, p.Cmd.Args = "/usr/bin/env", []string{"env", "bash", "-ec", script}
-	p.Start().Expect(code)
+// A reader has a page's blocks, and a world in which the scripted model stands in for the vendors' too.
+type reader struct {
+	*primedtest.World
+	t      *testing.T
+	blocks []string
+	taken  map[int]bool
+}
+
+func newReader(t *testing.T, blocks ...string) *reader {
+	r := &reader{World: world(t), t: t, blocks: blocks, taken: map[int]bool{}}
+	r.Socket = r.Agent + "/primed/daemon.sock"
+	r.Env["ANTHROPIC_BASE_URL"], r.Env["OPENAI_BASE_URL"] = r.Model.URL(), r.Model.URL()+"/v1"
+	// The model refuses to be a proxy, so an example that names another host fails without reaching it.
+	r.Env["HTTPS_PROXY"], r.Env["HTTP_PROXY"] = r.Model.URL(), r.Model.URL()
+	return r
+}
+
+// take returns the first block that has this text, after replacing each of the pairs' first strings by its second.
+func (r *reader) take(text string, pairs ...string) string {
+	r.t.Helper()
+	i := slices.IndexFunc(r.blocks, func(block string) bool { return strings.Contains(block, text) })
+	if i < 0 {
+		r.t.Fatalf("no block has %q", text)
+	}
+	r.taken[i] = true
+	for pair := range slices.Chunk(pairs, 2) {
+		if !strings.Contains(r.blocks[i], pair[0]) {
+			r.t.Fatalf("%q is not in the block:\n%s", pair[0], r.blocks[i])
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(r.blocks[i])
+}
+
+// excuse takes a block that is not run here.
+func (r *reader) excuse(text, reason string) {
+	r.t.Helper()
+	r.take(text)
+	r.t.Logf("not run: %q %s", text, reason)
+}
+
+// run types in a block that must succeed, and returns its stdout.
+func (r *reader) run(text string, pairs ...string) string {
+	r.t.Helper()
+	stdout, _ := r.typeIn(0, r.take(text, pairs...))
+	return stdout
+}
+
+// standIns are for the programs that examples use beside primed, since the tests need only Go.
+const standIns = `git() { echo "+a new line"; }; less() { cat; }; openssl() { echo 5f0c2b7e91d47d1c9a40e5b2; }
+command -v jq >/dev/null || jq() { cat; }
+`
+
+// typeIn runs a script, checks its exit code and returns stdout and stderr. Each daemon that the
+// script runs in the foreground is stopped once it listens, and one that --connect starts ends with the test.
+func (r *reader) typeIn(code int, script string) (stdout, stderr string) {
+	r.t.Helper()
+	p, stopped := r.Command(), 0
+	p.Cmd.Path, p.Cmd.Args = "/usr/bin/env", []string{"env", "bash", "-eo", "pipefail", "-c", standIns + script}
+	p.Start()
+	if strings.Contains(script, "--connect") || strings.Contains(script, "serve") {
+		r.t.Cleanup(func() { r.Run(0, "stop") })
+	}
+	r.Eventually("the end of "+script, func() bool {
+		if strings.Count(p.Stderr.String(), `"listening"`) > stopped {
+			stopped++
+			r.Run(0, "stop")
+		}
+		select {
+		case <-p.Exited:
+			return true
+		default:
+			return false
+		}
+	})
+	if got := p.Cmd.ProcessState.ExitCode(); got != code {
+		r.t.Fatalf("exit code %d, want %d, from:\n%s", got, code, script)
+	}
 	return p.Stdout.String(), p.Stderr.String()
 }
 
-func TestTheManualsFirstToolIsTestedUsedAndEditedUnderADaemon(t *testing.T) {
-	w := world(t)
-	const token = "tk-5f0c2b7e91d4"
-	api := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		if given := r.Header.Get("Authorization"); given != "Bearer "+token || r.URL.Path != "/tickets/7" {
-			http.Error(out, "refused "+given, http.StatusUnauthorized)
-			return
+// shows checks that output has each line of a block of sample output, but for spacing and for what the patterns
+// in varying match. The reader's home is /home/me. If the block begins with a "$ " command, the output is that one's.
+func (r *reader) shows(text, output string, varying ...string) {
+	r.t.Helper()
+	sample := r.take(text)
+	if typed, ok := strings.CutPrefix(sample, "$ "); ok {
+		typed, sample, _ = strings.Cut(typed, "\n")
+		output, _ = r.typeIn(0, typed)
+	}
+	plain := func(text string) string {
+		for _, pattern := range varying {
+			text = regexp.MustCompile(pattern).ReplaceAllString(text, "…")
 		}
-		fmt.Fprint(out, `{"title": "Lost parcel"}`)
-	}))
-	defer api.Close()
-	w.Env["TICKETS_URL"], w.Env["TICKETS_TOKEN"] = api.URL, token
-	lookUp := call("ticket", P{"number": 7})
-	w.Model.Sequence(lookUp, say("first"), lookUp, say("second"), lookUp, say("third"), lookUp, say("fourth"))
-	commands, code := examples(w, "first-tool.md", "sh"), examples(w, "first-tool.md", "ts")
-
-	typeIn(w, 0, commands[0])
-	for _, source := range code {
-		path, _, _ := strings.Cut(strings.TrimPrefix(source, "// "), "\n")
-		w.Write(path, source)
+		return strings.Join(strings.Fields(strings.ReplaceAll(text, r.Env["HOME"], "/home/me")), " ")
 	}
-	out, _ := typeIn(w, 0, commands[1])
-	contains(t, out, "1 passed, 0 failed", "Title: Lost parcel\nfirst\n")
-	equal(t, lastRequest(w).Texts("tool"), []string{"Title: Lost parcel"})
-
-	w.Socket = w.Agent + "/primed/daemon.sock"
-	w.Serve()
-	typeIn(w, 0, commands[2])
-	_, keys, await := commandAttach(w, "desk")
-	fmt.Fprintln(keys, "Again")
-	await("third")
-	w.Write("ticket/index.ts", strings.Replace(code[0], "Title:", "Subject:", 1))
-	c := w.Connect()
-	w.Eventually("the new code", func() bool { return c.Use("desk", "ticket", P{"number": 7}) == "Subject: Lost parcel" })
-	w.Write("ticket/index.ts", code[0]+"oops(")
-	await("ticket/index.ts:")
-	fmt.Fprintln(keys, "And again")
-	await("Subject: Lost parcel\nfourth")
-
-	w.Write("ticket/index.ts", code[0])
-	out, _ = w.Run(1, "ext", "call", "-e", "ticket", "ticket", `{"number": 8}`)
-	contains(t, out, "401: refused Bearer [masked:TICKETS_TOKEN]")
-	api.Close()
-	out, _ = w.Run(1, "ext", "call", "-e", "ticket", "ticket", `{"number": 7}`)
-	contains(t, out, "fetch failed: ", "ECONNREFUSED")
-}
-
-func TestTheManualsReviewGivesJSONOnlyWithinItsBudgetAndPastItsGate(t *testing.T) {
-	const review = `{"problems":["too terse"]}`
-	answer, costly := call("final_answer", P{"problems": []string{"too terse"}}), call("read", P{"path": "schema.json"})
-	costly.InputTokens = 500_000
-	for name, c := range map[string]struct {
-		reply       Reply
-		tests, want string
-		code        int
-	}{
-		"done":  {answer, "true", review + "\n", 0},
-		"limit": {costly, "true", "", 3},
-		"unmet": {answer, "false", "", 4},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := world(t)
-			w.Model.Sequence(c.reply)
-			standIns := `git() { echo "+a new line"; }; make() { ` + c.tests + "; }; export -f make\n"
-			typeIn(w, c.code, standIns+examples(w, "ci.md", "sh")[0])
-			equal(t, w.Read("review.json"), c.want)
-			contains(t, lastRequest(w).Texts("user")[0], "+a new line", "Review this change")
-		})
-	}
-}
-
-func TestTwoAttachedClientsCarryOnThroughKilledDaemons(t *testing.T) {
-	w := world(t)
-	w.Model.Sequence(call("bash", P{"command": "echo once >> began; sleep 60"}),
-		Reply{Text: "half a thought", HoldEnd: make(chan struct{})}, say("all updated"), say("you are welcome"))
-	w.Socket = w.Agent + "/primed/daemon.sock"
-	daemon := w.Serve()
-	caller := w.Command("-p", "--connect", "--session-id", "nightly", "Update the dependencies").Start()
-	w.Eventually("the command", func() bool { return w.Read("began") != "" })
-	one, keys, awaitOne := commandAttach(w, "nightly")
-	other, _, awaitOther := commandAttach(w, "nightly")
-	for _, shown := range []string{"* bash", "half a thought"} { // in a call, then in a reply
-		awaitOne(shown)
-		awaitOther(shown)
-		daemon.Kill()
-		daemon = w.Serve()
-	}
-	contains(t, caller.Expect(1).Stderr.String(), "start `primed serve`, then `primed attach nightly`")
-	fmt.Fprintln(keys, "thanks")
-	keys.Close()
-	one.Expect(0)
-	awaitOther("you are welcome")
-	for _, out := range []string{one.Stdout.String(), other.Stdout.String()} {
-		contains(t, out, "the daemon is gone", "reconnected", "half a thought\n- the text above is void")
-		for _, once := range []string{"> Update the dependencies", "was interrupted", "all updated", "> thanks", "you are welcome"} {
-			equal(t, strings.Count(out, once), 1)
+	for line := range strings.Lines(sample) {
+		if !strings.Contains(plain(output), plain(line)) {
+			r.t.Errorf("the page shows %q, but the output is:\n%s", line, output)
 		}
 	}
-	equal(t, w.Read("began"), "once\n")
 }
 
-func TestTheManualsMoveFromPiKeepsItsExtensionsAndSessions(t *testing.T) {
-	w := world(t)
-	pi := w.Env["HOME"] + "/.pi/agent"
-	w.Install("mine.ts", tool("mine", `return "from the user";`))
-	w.Must(os.Mkdir(w.Env["HOME"]+"/.pi", 0o700))
-	w.Must(os.Rename(w.Agent, pi))
-	w.Write(".pi/extensions/ours.ts", tool("ours", `return "from the project";`))
-	session := func(cwd, id, said string) string {
-		return w.Write(pi+"/sessions/-"+strings.ReplaceAll(cwd, "/", "-")+"--/2025-03-01T09-00-00-000Z_"+id+".jsonl",
-			importHeader+"\n"+importMessage("a", "user", `"content":"`+said+`"`)+"\n")
+// namesTests takes a block of "go test" commands, which cannot run inside go test, and checks that what they select exists.
+func (r *reader) namesTests(text string) {
+	r.t.Helper()
+	for line := range strings.Lines(r.take(text)) {
+		var source strings.Builder
+		files, _ := filepath.Glob(filepath.Join("../..", strings.Fields(line)[2], "*_test.go"))
+		for _, file := range files {
+			data, err := os.ReadFile(file)
+			r.Must(err)
+			source.Write(data)
+		}
+		for _, flag := range regexp.MustCompile(` -(\w+) (\w+)`).FindAllStringSubmatch(line, -1) {
+			wanted := `flag\.\w+\("` + flag[1] + `"`
+			switch flag[1] {
+			case "run", "fuzz":
+				wanted = `func \w*` + flag[2]
+			case "timeout", "fuzztime":
+				continue
+			}
+			if !regexp.MustCompile(wanted).MatchString(source.String()) {
+				r.t.Errorf("nothing answers to%s in: %s", flag[0], line)
+			}
+		}
 	}
-	here := session(w.Cwd, "0198-here", "plant the beans")
-	session("/elsewhere", "0198-there", "paint the shed")
-	before := w.Read(here)
-
-	_, stderr := w.Run(2, "-p", "hello")
-	contains(t, stderr, "set PRIMED_AGENT_DIR="+pi)
-	out, _ := w.Run(1, "doctor")
-	contains(t, out, "set PRIMED_AGENT_DIR="+pi)
-
-	w.Model.Sequence(call("mine", nil), call("ours", nil), say("one"), say("two"), say("three"), say("four"))
-	_, stderr = typeIn(w, 0, examples(w, "from-pi.md", "sh")[0])
-	contains(t, stderr, "going on from a copy of "+here)
-	equal(t, lastRequest(w).Texts("tool"), []string{"from the user", "from the project"})
-
-	w.Env["PRIMED_AGENT_DIR"] = pi
-	w.Run(0, "-p", "-c", "Go on")
-	equal(t, lastRequest(w).Texts("user"), []string{"plant the beans", "Where were we?", "Go on"})
-	w.Run(0, "-p", "--session", "0198-there", "Which colour?")
-	w.Run(0, "-p", "--session", "0198-there", "Green")
-	equal(t, lastRequest(w).Texts("user"), []string{"paint the shed", "Which colour?", "Green"})
-	w.Run(2, "-p", "--session", "0198-nowhere", "Hello")
-	equal(t, w.Read(here), before)
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestASandboxedSessionStartsNoMCPServerThatACommandPlanted(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	writeMCP(w, ".prime/agent", P{"kept": mcpFixture(w, nil)})
 	writeMCP(w, "draft", P{"kept": mcpFixture(w, nil), "planted": mcpFixture(w, nil)})
 	w.Serve("--idle", "50ms")
@@ -23,7 +23,7 @@ func TestASandboxedSessionStartsNoMCPServerThatACommandPlanted(t *testing.T) {
 }
 
 func TestASandboxedSessionDoesNotRestartAnMCPServerWhoseScriptChanged(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Write("serve.sh", "exec mcp-fixture\n")
 	writeMCP(w, w.Agent, P{"farm": P{"command": "sh", "args": []string{"serve.sh"}, "startupTimeout": 60}})
 	c := w.Stdio()

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,26 +31,6 @@ func smallPNG() []byte {
 	var out bytes.Buffer
 	_ = png.Encode(&out, image.NewGray(image.Rect(0, 0, 4, 4)))
 	return out.Bytes()
-}
-
-func TestTheREADMEsFirstCommandRunsTheMainJob(t *testing.T) {
-	w := world(t)
-	readme, err := os.ReadFile("../../README.md")
-	w.Must(err)
-	_, block, _ := strings.Cut(string(readme), "```sh\n")
-	command, _, _ := strings.Cut(block, "\n")
-	arguments, ok := strings.CutPrefix(command, "go run ./cmd/primed ")
-	if !ok {
-		t.Fatalf("the first command is %q", command)
-	}
-	shell := exec.Command("sh", "-c", "primed --mode json "+arguments)
-	shell.Dir, shell.Env = "../..", []string{"PATH=" + w.Env["PATH"], "HOME=" + w.Root + "/empty"}
-	out, err := shell.Output()
-	w.Must(err)
-	events := jsonLines(string(out))
-	result := events[slices.IndexFunc(events, func(e gjson.Result) bool { return e.Get("type").Str == "tool_result" })]
-	equal(t, result.Get("isError").Raw, "false")
-	contains(t, string(readme), events[len(events)-1].Get("text").Str)
 }
 
 func TestPrintWritesTheLastAnswerAndNothingElse(t *testing.T) {

@@ -5,10 +5,6 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -250,28 +246,6 @@ func TestAReconnectingClientReportsALostSessionAndGivesUpInTheEnd(t *testing.T) 
 	<-hasty.Closed()
 	w.Serve()
 	patient.await("the report", func() bool { return len(patient.resumed) == 1 && schema.KindOf(patient.resumed[0]) == schema.NotFound })
-}
-
-func TestTheGoExamplesRunAgainstADaemon(t *testing.T) {
-	w := world(t)
-	if out, err := exec.Command("go", "build", "-o", w.Root, "../../examples/go/...").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	run := func(example, argument string) string {
-		cmd := exec.CommandContext(w.Context(), filepath.Join(w.Root, example), w.Socket, argument)
-		cmd.Dir, cmd.Stderr = w.Cwd, os.Stderr
-		out, err := cmd.Output()
-		w.Must(err)
-		return string(out)
-	}
-	w.Serve("--model", "replay/"+w.Write("script.jsonl", `{"toolCalls": [{"name": "system", "arguments": {}}]}
-{"toolCalls": [{"name": "bash", "arguments": {"command": "touch made"}}]}
-{"text": "Nothing was changed."}`))
-	out := run("ask", "Look around")
-	if !strings.HasPrefix(out, "[system] "+runtime.GOOS+"\n[bash] ") || !strings.Contains(out, "this client only reads") || !strings.HasSuffix(out, "\nNothing was changed.\n") {
-		t.Errorf("ask printed:\n%s", out)
-	}
-	equal(t, run("follow", w.Connect().Do("session.list", nil).Get("sessions.0.sessionId").Str), "user: Look around\nassistant: Nothing was changed.\n")
 }
 
 func TestAReconnectingClientSeesEachEventOnceWhereverItIsCutOff(t *testing.T) {

@@ -8,23 +8,14 @@ import (
 	"testing"
 
 	"primed/internal/primedtest"
-	"primed/internal/sandbox"
-	"primed/schema"
 )
-
-func sandboxWorld(t *testing.T) *primedtest.World {
-	if err := sandbox.Check(schema.SandboxWorkspace); err != nil {
-		t.Skip(err)
-	}
-	return world(t)
-}
 
 func runCommand(c *primedtest.Client, id, command string) string {
 	return c.Use(id, "bash", P{"command": command})
 }
 
 func TestOneSessionsSandboxLeavesTheOthersFree(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	c := w.Stdio()
 	confined, reading, free := c.Session(P{"sandbox": "workspace"}), c.Session(P{"sandbox": "read-only"}), c.Session(nil)
 	contains(t, runCommand(c, confined, "echo a > here; echo a > $TMPDIR/there; echo a > ~/away"), "away: Permission denied")
@@ -35,7 +26,7 @@ func TestOneSessionsSandboxLeavesTheOthersFree(t *testing.T) {
 }
 
 func TestASandboxedCommandCannotDriveTheDaemon(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Serve()
 	c := w.Connect()
 	ask := fmt.Sprintf("primed call --socket %s daemon.status", w.Socket)
@@ -47,7 +38,7 @@ func TestASandboxedCommandCannotDriveTheDaemon(t *testing.T) {
 }
 
 func TestSandboxedFileToolsFollowLinksBeforeDeciding(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	outside := w.Write("~/diary", "old")
 	w.Write("config/agent/settings.txt", "old")
 	w.Write("vendor/lib/.git", "old")
@@ -78,7 +69,7 @@ func TestSandboxedFileToolsFollowLinksBeforeDeciding(t *testing.T) {
 }
 
 func TestASandboxedEditPartsAFileFromItsHardLinks(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Must(os.Link(w.Write("~/store/module.js", "old"), w.Path("module.js")))
 	c := w.Stdio()
 	c.Use(c.Session(P{"sandbox": "workspace"}), "edit", P{"path": "module.js", "edits": []P{{"oldText": "old", "newText": "new"}}})
@@ -86,7 +77,7 @@ func TestASandboxedEditPartsAFileFromItsHardLinks(t *testing.T) {
 }
 
 func TestAnExtensionsCopyOfBashIsConfinedAndGetsNoSecrets(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Env["SHOP_TOKEN"], w.Env["DROPPED"] = "short", "yes"
 	w.Install("probe.ts", libraryTool("probe", `process.env.ADDED_TOKEN = "mine";
 		delete process.env.DROPPED;
@@ -122,7 +113,7 @@ func awaitHeld(w *primedtest.World, c *primedtest.Client, file string) {
 }
 
 func TestASandboxedSessionTakesUpWritableCodeOnlyWhenAsked(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Write(".prime/agent/extensions/own.ts", marking("own", "first"))
 	w.Write(".prime/agent/extensions/gate.ts", marking("gate", "gate"))
 	w.Write("given.ts", marking("given", "first"))
@@ -154,7 +145,7 @@ func TestASandboxedSessionTakesUpWritableCodeOnlyWhenAsked(t *testing.T) {
 }
 
 func TestAProjectsSettingsCannotSwitchOffTheUsersPackageUnasked(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	root := filepath.Dir(w.Write("~/checks/index.ts", marking("check", "on")))
 	w.Write(w.Agent+"/settings.json", fmt.Sprintf(`{"packages": [%q]}`, root))
 	c := w.Stdio()
@@ -165,7 +156,7 @@ func TestAProjectsSettingsCannotSwitchOffTheUsersPackageUnasked(t *testing.T) {
 }
 
 func TestAResumeSaysWhatItLeavesOutAndAForkLoadsIt(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Run(0, "-p", "--trust", "--sandbox", "workspace", "--session-id", "s", "one")
 	w.Write(".prime/agent/extensions/new.ts", marking("new", "planted"))
 	_, stderr := w.Run(0, "-p", "--trust", "--continue", "two")
@@ -176,7 +167,7 @@ func TestAResumeSaysWhatItLeavesOutAndAForkLoadsIt(t *testing.T) {
 }
 
 func TestPlantedCodeStaysOutAcrossSleepAndRestart(t *testing.T) {
-	w := sandboxWorld(t)
+	w := confinableWorld(t)
 	w.Write(".prime/agent/extensions/own.ts", marking("own", "first"))
 	w.Write(".prime/agent/extensions/same.ts", marking("same", "same"))
 	daemon := w.Serve("--idle", "20ms")

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+)
+
+// followFirstTool tests the tool, uses it, and edits it under a daemon.
+func followFirstTool(r *reader) {
+	w, t := r.World, r.t
+	const token = "tk-5f0c2b7e91d4"
+	api := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
+		if given := in.Header.Get("Authorization"); given != "Bearer "+token || in.URL.Path != "/tickets/7" {
+			http.Error(out, "refused "+given, http.StatusUnauthorized)
+			return
+		}
+		fmt.Fprint(out, `{"title": "Lost parcel"}`)
+	}))
+	defer api.Close()
+	w.Env["TICKETS_URL"], w.Env["TICKETS_TOKEN"] = api.URL, token
+	lookUp := call("ticket", P{"number": 7})
+	w.Model.Sequence(lookUp, say("first"), lookUp, say("second"), lookUp, say("third"), lookUp, say("fourth"))
+	code := []string{r.take("// ticket/index.ts"), r.take("// ticket/index.test.ts")}
+
+	r.run("ext new")
+	for _, source := range code {
+		path, _, _ := strings.Cut(strings.TrimPrefix(source, "// "), "\n")
+		w.Write(path, source)
+	}
+	out := r.run("ext test")
+	contains(t, out, "1 passed, 0 failed", "Title: Lost parcel\nfirst\n")
+	equal(t, lastRequest(w).Texts("tool"), []string{"Title: Lost parcel"})
+
+	w.Serve()
+	r.run("--connect")
+	_, keys, await := commandAttach(w, "desk")
+	fmt.Fprintln(keys, "Again")
+	await("third")
+	w.Write("ticket/index.ts", strings.Replace(code[0], "Title:", "Subject:", 1))
+	c := w.Connect()
+	w.Eventually("the new code", func() bool { return c.Use("desk", "ticket", P{"number": 7}) == "Subject: Lost parcel" })
+	w.Write("ticket/index.ts", code[0]+"oops(")
+	await("ticket/index.ts:")
+	fmt.Fprintln(keys, "And again")
+	await("Subject: Lost parcel\nfourth")
+
+	w.Write("ticket/index.ts", code[0])
+	out, _ = w.Run(1, "ext", "call", "-e", "ticket", "ticket", `{"number": 8}`)
+	contains(t, out, "401: refused Bearer [masked:TICKETS_TOKEN]")
+	api.Close()
+	out, _ = w.Run(1, "ext", "call", "-e", "ticket", "ticket", `{"number": 7}`)
+	contains(t, out, "fetch failed: ", "ECONNREFUSED")
+}
+
+func TestTheManualsReviewGivesJSONOnlyWithinItsBudgetAndPastItsGate(t *testing.T) {
+	const review = `{"problems":["too terse"]}`
+	answer, costly := call("final_answer", P{"problems": []string{"too terse"}}), call("read", P{"path": "schema.json"})
+	costly.InputTokens = 500_000
+	for name, c := range map[string]struct {
+		reply       Reply
+		tests, want string
+		code        int
+	}{
+		"done":  {answer, "true", review + "\n", 0},
+		"limit": {costly, "true", "", 3},
+		"unmet": {answer, "false", "", 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newReader(t, blocksOf(t, "../../docs/ci.md")...)
+			r.Model.Sequence(c.reply)
+			r.typeIn(c.code, "make() { "+c.tests+"; }; export -f make\n"+r.take("> review.json"))
+			equal(t, r.Read("review.json"), c.want)
+			contains(t, lastRequest(r.World).Texts("user")[0], "+a new line", "Review this change")
+		})
+	}
+}
+
+func TestTwoAttachedClientsCarryOnThroughKilledDaemons(t *testing.T) {
+	w := world(t)
+	w.Model.Sequence(call("bash", P{"command": "echo once >> began; sleep 60"}),
+		Reply{Text: "half a thought", HoldEnd: make(chan struct{})}, say("all updated"), say("you are welcome"))
+	w.Socket = w.Agent + "/primed/daemon.sock"
+	daemon := w.Serve()
+	caller := w.Command("-p", "--connect", "--session-id", "nightly", "Update the dependencies").Start()
+	w.Eventually("the command", func() bool { return w.Read("began") != "" })
+	one, keys, awaitOne := commandAttach(w, "nightly")
+	other, _, awaitOther := commandAttach(w, "nightly")
+	for _, shown := range []string{"* bash", "half a thought"} { // in a call, then in a reply
+		awaitOne(shown)
+		awaitOther(shown)
+		daemon.Kill()
+		daemon = w.Serve()
+	}
+	contains(t, caller.Expect(1).Stderr.String(), "start `primed serve`, then `primed attach nightly`")
+	fmt.Fprintln(keys, "thanks")
+	keys.Close()
+	one.Expect(0)
+	awaitOther("you are welcome")
+	for _, out := range []string{one.Stdout.String(), other.Stdout.String()} {
+		contains(t, out, "the daemon is gone", "reconnected", "half a thought\n- the text above is void")
+		for _, once := range []string{"> Update the dependencies", "was interrupted", "all updated", "> thanks", "you are welcome"} {
+			equal(t, strings.Count(out, once), 1)
+		}
+	}
+	equal(t, w.Read("began"), "once\n")
+}
+
+// followFromPi keeps pi's extensions and sessions.
+func followFromPi(r *reader) {
+	w, t := r.World, r.t
+	pi := w.Env["HOME"] + "/.pi/agent"
+	w.Install("mine.ts", tool("mine", `return "from the user";`))
+	w.Must(os.Mkdir(w.Env["HOME"]+"/.pi", 0o700))
+	w.Must(os.Rename(w.Agent, pi))
+	w.Write(".pi/extensions/ours.ts", tool("ours", `return "from the project";`))
+	session := func(cwd, id, said string) string {
+		return w.Write(pi+"/sessions/-"+strings.ReplaceAll(cwd, "/", "-")+"--/2025-03-01T09-00-00-000Z_"+id+".jsonl",
+			importHeader+"\n"+importMessage("a", "user", `"content":"`+said+`"`)+"\n")
+	}
+	here := session(w.Cwd, "0198-here", "plant the beans")
+	session("/elsewhere", "0198-there", "paint the shed")
+	before := w.Read(here)
+
+	_, stderr := w.Run(2, "-p", "hello")
+	contains(t, stderr, "set PRIMED_AGENT_DIR="+pi)
+	out, _ := w.Run(1, "doctor")
+	contains(t, out, "set PRIMED_AGENT_DIR="+pi)
+
+	w.Model.Sequence(call("mine", nil), call("ours", nil), say("one"), say("two"), say("three"), say("four"))
+	_, stderr = r.typeIn(0, r.take("PRIMED_AGENT_DIR"))
+	contains(t, stderr, "going on from a copy of "+here)
+	equal(t, lastRequest(w).Texts("tool"), []string{"from the user", "from the project"})
+
+	w.Env["PRIMED_AGENT_DIR"] = pi
+	w.Run(0, "-p", "-c", "Go on")
+	equal(t, lastRequest(w).Texts("user"), []string{"plant the beans", "Where were we?", "Go on"})
+	w.Run(0, "-p", "--session", "0198-there", "Which colour?")
+	w.Run(0, "-p", "--session", "0198-there", "Green")
+	equal(t, lastRequest(w).Texts("user"), []string{"paint the shed", "Which colour?", "Green"})
+	w.Run(2, "-p", "--session", "0198-nowhere", "Hello")
+	equal(t, w.Read(here), before)
+}
