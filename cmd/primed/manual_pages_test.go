@@ -175,7 +175,7 @@ func followExtensions(r *reader) {
 	r.Write(r.Agent+"/settings.json", r.take(`"packages"`))
 	const git = "git/example.org/acme/review/extensions/"
 	for name, path := range map[string]string{
-		"deploy": "../../tools/deploy.ts", "kit": "npm/node_modules/@acme/kit/index.ts", "local": "../local-kit/index.ts", "review": git + "review.ts",
+		"deploy": "../../tools/deploy.ts", "kit": "npm/node_modules/@acme/kit/extensions/kit.ts", "local": "../local-kit/index.ts", "review": git + "review.ts",
 		"draft": "extensions/draft-1.ts", "legacy": git + "legacy.ts",
 	} {
 		r.Write(r.Agent+"/"+path, tool(name, `return "";`))
