@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"primed/internal/journal/postgres/pgtest"
+	"primed/internal/prereq"
 )
 
 func TestWorkloads(t *testing.T) {
@@ -37,8 +40,10 @@ func TestWorkloads(t *testing.T) {
 			t.Parallel()
 			w.size, w.runs = 3, 1
 			results, err := measure(t.Context(), w, programs, launcher)
-			if errors.Is(err, errUnavailable) {
-				t.Skip(err)
+			if errors.Is(err, pgtest.ErrMissing) {
+				prereq.Need(t, prereq.PostgreSQL, err)
+			} else if errors.Is(err, errUnavailable) { // the only other program that a workload needs
+				prereq.Need(t, prereq.Python, err)
 			} else if err != nil {
 				t.Fatal(err)
 			}

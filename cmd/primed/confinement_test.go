@@ -7,15 +7,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"primed/internal/prereq"
 	"primed/internal/primedtest"
 	"primed/internal/sandbox"
 	"primed/schema"
 )
 
 func needSandbox(t *testing.T) {
-	if err := sandbox.Check(schema.SandboxWorkspace); err != nil {
-		t.Skip(err)
-	}
+	prereq.Need(t, prereq.Landlock, sandbox.Check(schema.SandboxWorkspace))
 }
 
 // confinableWorld skips the test where the kernel has no sandbox.

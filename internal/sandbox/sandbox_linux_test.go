@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"primed/internal/config"
+	"primed/internal/prereq"
 	"primed/internal/sandbox"
 	"primed/schema"
 )
@@ -68,9 +69,7 @@ type place struct {
 }
 
 func newPlace(t testing.TB, mode string) *place {
-	if err := sandbox.Check(mode); err != nil {
-		t.Skip(err)
-	}
+	prereq.Need(t, prereq.Landlock, sandbox.Check(mode))
 	root := config.RealPath(t.TempDir())
 	p := &place{t, root, sandbox.Config{
 		Mode: mode, Cwd: root + "/project", AgentDir: config.AgentDir(root + "/home/.prime/agent"),

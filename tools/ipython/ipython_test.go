@@ -2,6 +2,7 @@ package ipython_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"primed/internal/config"
+	"primed/internal/prereq"
 	"primed/internal/proc"
 	"primed/schema"
 	"primed/tools"
@@ -86,7 +88,7 @@ func TestNullIsNotCode(t *testing.T) {
 func TestAMissingPackageComesWithTheCommandForThatInterpreter(t *testing.T) {
 	venv := filepath.Join(t.TempDir(), "my env")
 	if out, err := exec.Command("python3", "-m", "venv", "--without-pip", venv).CombinedOutput(); err != nil {
-		t.Skipf("this needs python3 with venv: %v %s", err, out)
+		prereq.Need(t, prereq.Python, fmt.Errorf("python3 -m venv: %w: %s", err, out))
 	}
 	python := "'" + venv + "/bin/python'"
 	expect(t, failure(t.Context(), t, filepath.Dir(venv), config.Env{"PRIMED_PYTHON": "my env/bin/python", "PATH": venv}, cell),

@@ -2,17 +2,17 @@ package pgtest
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"sync"
 	"testing"
+
+	"primed/internal/prereq"
 )
 
 // quick trades safety against a power cut, which no test causes, for speed.
 func quick() []string { return []string{"fsync=off", "shared_buffers=32MB", "max_connections=300"} }
 
 // Start gives a test a server of its own, which takes about a second. Without
-// PostgreSQL it skips the test, or fails it if PRIMED_TEST_POSTGRES is "required".
+// PostgreSQL it ends the test as [prereq.Need] does.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	s, err := Launch(quick()...)
@@ -23,13 +23,8 @@ func Start(t testing.TB) *Server {
 
 func need(t testing.TB, err error) {
 	t.Helper()
-	if errors.Is(err, ErrMissing) && os.Getenv("PRIMED_TEST_POSTGRES") != "required" {
-		// go test shows nothing that a passing package prints, so this goes to the terminal, if there is one.
-		if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-			fmt.Fprintf(terminal, "skipped %s: PostgreSQL is not installed\n", t.Name())
-			terminal.Close()
-		}
-		t.Skip(err)
+	if errors.Is(err, ErrMissing) {
+		prereq.Need(t, prereq.PostgreSQL, err)
 	}
 	if err != nil {
 		t.Fatal(err)
