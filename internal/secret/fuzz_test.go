@@ -1,6 +1,7 @@
 package secret_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -82,4 +83,19 @@ func TestChunksAndJSONAreMaskedAsTheWholeTextIs(t *testing.T) {
 		value := rapid.StringMatching(`[ab]{11,20}`)
 		checkMasking(t, value.Draw(t, "a"), value.Draw(t, "b"), rapid.StringMatching("[ab\x01\x02 ]{0,60}").Draw(t, "text"), rapid.SliceOf(rapid.ByteMax(25)).Draw(t, "cuts"))
 	})
+}
+
+func TestASecretIsMaskedWhereverOneOfItsCharactersIsEscaped(t *testing.T) {
+	const value = "k/9fT2/qLm7xZ4w"
+	s := secret.New(env{"A_KEY": value})
+	for lead := range 20 {
+		for at := range len(value) {
+			for _, escaped := range []string{fmt.Sprintf(`\u%04x`, value[at]), strings.ReplaceAll(value[at:at+1], "/", `\/`)} {
+				before := strings.Repeat(`\n`, lead/2) + strings.Repeat("u", lead%2) + `\u0001`
+				if got := s.JSON(schema.JSON(`"` + before + value[:at] + escaped + value[at+1:] + `"`)); string(got) != `"`+before+`[masked:A_KEY]"` {
+					t.Fatalf("with %s at %d: %s", escaped, at, got)
+				}
+			}
+		}
+	}
 }

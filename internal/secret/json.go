@@ -2,7 +2,9 @@ package secret
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -57,20 +59,34 @@ func rewrite(value schema.JSON, change func(token) string) schema.JSON {
 
 // mayHold is quick, and true of any value that has a secret in it, however its strings are escaped.
 func (m *matcher) mayHold(value schema.JSON) bool {
-	return m != nil && (m.broken || m.occursIn(value) || bytes.Contains(value, []byte(`\/`)) || hasRareEscape(value))
+	return m != nil && (m.broken || m.occursIn(value) || hasRareEscape(value))
 }
 
-// hasRareEscape reports whether a character is written as \uXXXX that [schema.Marshal] would not write so, or that may colour part of a secret.
+// hasRareEscape reports whether a character is escaped that [schema.Marshal] would not write so, or that may colour part of a secret.
 func hasRareEscape(value []byte) bool {
-	for {
-		var found bool
-		if _, value, found = bytes.Cut(value, []byte(`\u`)); !found {
-			return false
-		}
-		if !bytes.HasPrefix(value, []byte("000")) && !bytes.HasPrefix(value, []byte("001")) || bytes.HasPrefix(value, []byte("001b")) {
+	for at := 0; at < len(value); at++ {
+		at += commonPrefix(value[at:])
+		rest := schema.View(value[at:])
+		usual := strings.HasPrefix(rest, `\u000`) || strings.HasPrefix(rest, `\u001`) && !strings.HasPrefix(rest, `\u001b`)
+		if strings.HasPrefix(rest, `\/`) || strings.HasPrefix(rest, `\u`) && !usual {
 			return true
 		}
 	}
+	return false
+}
+
+// commonPrefix counts bytes at which neither \u nor \/ begins, eight at a time.
+// Source text has a backslash every few bytes, and [bytes.Index] would stop at each.
+func commonPrefix(value []byte) (n int) {
+	const each, high = 0x0101010101010101, 0x8080808080808080
+	for ; n+9 <= len(value); n += 8 {
+		first, second := binary.LittleEndian.Uint64(value[n:])^'\\'*each, binary.LittleEndian.Uint64(value[n+1:])
+		u, slash := first|(second^'u'*each), first|(second^'/'*each)
+		if zeros := ((u-each)&^u | (slash-each)&^slash) & high; zeros != 0 {
+			return n + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	return n
 }
 
 // JSON masks the strings, names and numbers of any value.
