@@ -19,13 +19,15 @@ const (
 	maxImageTotal = 16 << 20
 )
 
-// finish makes a result safe to store and to send in every later request. Text within room bytes is not cut.
-func (r *Runner) finish(result schema.ToolResult, room int) schema.ToolResult {
-	result.Content = cleanContent(result.Content)
+// finish makes a result safe to store and to send in every later request.
+// bounded is what the tool gave before any hook saw it, if the tool is [Tool.Bounded].
+func (r *Runner) finish(result schema.ToolResult, bounded schema.Content) schema.ToolResult {
+	result.Content = cleanContent(result.Content, bounded)
 	for i, block := range result.Content { // before any cut, which could leave half a secret
 		result.Content[i].Text = r.Secrets.Mask(block.Text)
 	}
-	if room == 0 || len(result.Content.Text()) > room {
+	// A short addition, by a hook or a mask, must not cost a bounded text its closing note.
+	if bounded == nil || len(result.Content.Text()) > len(bounded.Text())+MaxBytes/10 {
 		result.Content = r.bound(result.Content)
 	}
 	if len(result.Content) == 0 {
@@ -45,7 +47,8 @@ func (r *Runner) finish(result schema.ToolResult, room int) schema.ToolResult {
 }
 
 // cleanContent keeps the blocks that model APIs take, drops blank ones, and puts a note in place of the rest.
-func cleanContent(content schema.Content) schema.Content {
+// An image that is among checked is not decoded again.
+func cleanContent(content, checked schema.Content) schema.Content {
 	clean := make(schema.Content, 0, len(content))
 	images, imageBytes := 0, 0
 	for _, block := range content {
@@ -57,7 +60,7 @@ func cleanContent(content schema.Content) schema.Content {
 		case images == maxImages || imageBytes > maxImageTotal-maxImageData:
 			text = "[An image was left out: the result has too many.]"
 		default:
-			image, err := CheckImage(block)
+			image, err := checkImageOnce(block, checked)
 			if err == nil {
 				images, imageBytes = images+1, imageBytes+len(image.Data)
 				clean = append(clean, image)
@@ -70,6 +73,15 @@ func cleanContent(content schema.Content) schema.Content {
 		}
 	}
 	return clean
+}
+
+func checkImageOnce(block schema.Block, checked schema.Content) (schema.Block, error) {
+	for _, known := range checked {
+		if known.Type == schema.BlockImage && known.Data == block.Data {
+			return known, nil
+		}
+	}
+	return CheckImage(block)
 }
 
 // bound cuts the text of content to the limits, and spills the whole of it.

@@ -23,7 +23,7 @@ type Tool struct {
 	OnRequest bool
 	// ReadOnly says that a call changes nothing, so that it needs no approval.
 	ReadOnly bool
-	// Bounded says that the tool keeps its own text within the limit, apart from a closing note.
+	// Bounded says that the tool keeps its own text within the limit, apart from a closing note, and has its images from [NewImage].
 	Bounded bool
 	// RendersCall and RendersResult say that the tool's extension can put those into words for people.
 	RendersCall, RendersResult bool
