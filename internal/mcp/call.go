@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -44,16 +43,21 @@ func (p progress) update() schema.JSON {
 }
 
 // call repeats a request only if the server turned it away unread, for a session that it had forgotten.
-func (s *server) call(ctx context.Context, name string, call tools.Call) (*sdk.CallToolResult, error) {
+func (s *server) call(ctx context.Context, name string, call tools.Call) (schema.JSON, error) {
 	for retried := false; ; retried = true {
 		c, err := s.connect(ctx)
 		if err != nil {
 			return nil, err
 		}
-		var turnedAway atomic.Bool
-		result, err := c.call(context.WithValue(ctx, turnedAwayKey{}, &turnedAway), name, call)
-		if err == nil || retried || !turnedAway.Load() || ctx.Err() != nil {
-			return result, err
+		var x exchange
+		decoded, err := c.call(context.WithValue(ctx, exchangeKey{}, &x), name, call)
+		switch taken := x.result.Load(); {
+		case err == nil && taken != nil:
+			return *taken, nil
+		case err == nil:
+			return encode(decoded), nil
+		case retried || !x.turnedAway.Load() || ctx.Err() != nil:
+			return nil, err
 		}
 	}
 }

@@ -98,11 +98,15 @@ func (s *server) tool(name string, declared *sdk.Tool) *tools.Tool {
 		},
 		Validator: func() (*schema.Validator, error) { return validator, nil },
 		Execute: func(ctx context.Context, call tools.Call) (schema.ToolResult, error) {
-			result, err := s.call(ctx, declared.Name, call)
-			if err != nil {
-				return schema.ToolResult{}, s.fault(err)
+			var result schema.ToolResult
+			answer, err := s.call(ctx, declared.Name, call)
+			if err == nil {
+				result, err = s.result(declared.Name, answer)
 			}
-			return s.result(declared.Name, result), nil
+			if err != nil {
+				return result, s.fault(err)
+			}
+			return result, nil
 		},
 	}
 }

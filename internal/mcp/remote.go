@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -26,9 +25,6 @@ const (
 )
 
 var errExpired = errors.New("the server has forgotten the session")
-
-// turnedAwayKey is the context key of an *atomic.Bool, which is set if the request meets [errExpired].
-type turnedAwayKey struct{}
 
 // A remote is the wire to a URL, and the [http.RoundTripper] beneath it.
 type remote struct {
@@ -79,7 +75,12 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := r.network.RoundTrip(request)
 	if err == nil {
-		response.Body = body{http.MaxBytesReader(nil, response.Body, schema.MaxMessageBytes), release}
+		limited := http.MaxBytesReader(nil, response.Body, schema.MaxMessageBytes)
+		content := io.Reader(limited)
+		if x := exchangeOf(ctx); x != nil && response.StatusCode == http.StatusOK {
+			content = x.sift(limited, response.Header.Get("Content-Type"))
+		}
+		response.Body = body{content, limited, release}
 		if err = r.refusal(request, response); err == nil {
 			return response, nil
 		}
@@ -105,8 +106,8 @@ func (r *remote) refusal(request *http.Request, response *http.Response) error {
 		}
 		return fmt.Errorf(`it answered %d %s; primed does not sign in with OAuth, so give it a token: "headers": {"Authorization": "Bearer ${TOKEN}"}`, status, http.StatusText(status))
 	case inSession && (status == http.StatusNotFound || status == http.StatusBadRequest): // the reference server sends 400
-		if turnedAway, ok := request.Context().Value(turnedAwayKey{}).(*atomic.Bool); ok {
-			turnedAway.Store(true)
+		if x := exchangeOf(request.Context()); x != nil {
+			x.turnedAway.Store(true)
 		}
 		err := fmt.Errorf("%w (%d %s)", errExpired, status, http.StatusText(status))
 		r.fail(err)
@@ -118,13 +119,14 @@ func (r *remote) refusal(request *http.Request, response *http.Response) error {
 }
 
 type body struct {
-	io.ReadCloser
+	io.Reader
+	io.Closer
 	release func()
 }
 
 func (b body) Close() error {
 	defer b.release()
-	return b.ReadCloser.Close()
+	return b.Closer.Close()
 }
 
 func (r *remote) shut(cause error) error {

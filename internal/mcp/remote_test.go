@@ -160,3 +160,32 @@ func TestTheSessionsProxyIsUsed(t *testing.T) {
 	w.use(remote("web", "http://tools.invalid/mcp"))
 	w.is(w.call("mcp__web__whoami", P{}), "I am ")
 }
+
+func TestABlockThatCannotBeReadCostsOnlyItself(t *testing.T) {
+	const result = `{"content":[{"type":"hologram","data":7},{"type":"audio","data":"?"},{"type":"text","text":"frogs"},{"type":"smell"}],"structuredContent":{"z":9007199254740993,"a":1}}`
+	w := newWorld(t)
+	answering := func(name, contentType, form string) mcp.Definition {
+		rest := newSite().handler(sdk.StreamableHTTPOptions{})
+		return remote(name, w.listen(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+			body, _ := io.ReadAll(request.Body)
+			if request.Body = io.NopCloser(bytes.NewReader(body)); gjson.GetBytes(body, "method").Str != "tools/call" {
+				rest.ServeHTTP(response, request)
+				return
+			}
+			response.Header().Set("Content-Type", contentType)
+			fmt.Fprintf(response, form, gjson.GetBytes(body, "id").Raw, result)
+		})).URL)
+	}
+	w.use(fixture("a"),
+		answering("json", "application/json", "{\n\"jsonrpc\":\"2.0\",\"id\":%s,\n\"result\":%s}"),
+		answering("sse", "text/event-stream", ": wait\n\nevent: message\ndata: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%s}\r\n\r\n"),
+		answering("lines", "text/event-stream", "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%.0s\ndata: {\"result\":{},\"content\":[{\"type\":\"text\",\"text\":\"newts\"}]}\ndata: }\n\n"))
+	for _, name := range []string{"mcp__a__raw", "mcp__json__whoami", "mcp__sse__whoami"} {
+		got := w.run(t.Context(), name, P{"result": schema.JSON(result)})
+		w.is(got.IsError, false)
+		w.has(got.Content.Text(), `"hologram" was left out`, `"audio" was left out`, "frogs", `"smell" was left out`)
+		w.has(string(got.Details), `{"z":9007199254740993,"a":1}`)
+	}
+	w.is(w.call("mcp__lines__whoami", P{}), "newts")
+	w.has(w.call("mcp__a__raw", P{"result": P{"content": 3}}), "the result of raw is not valid", "content")
+}

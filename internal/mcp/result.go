@@ -8,23 +8,55 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"primed/schema"
 	"primed/tools"
 )
 
-// result puts a server's answer as the text and images that a model can read.
-func (s *server) result(tool string, answer *sdk.CallToolResult) schema.ToolResult {
-	result := schema.ToolResult{IsError: answer.IsError}
-	for _, item := range answer.Content {
-		result.Content = append(result.Content, s.blocks(item)...)
+// An item is one block of a result's content, of any kind.
+type item struct {
+	Type     string `json:"type"`
+	Text     string `json:"text"`
+	MIMEType string `json:"mimeType"`
+	// Data and Blob are in base64.
+	Data string `json:"data"`
+	Blob string `json:"blob"`
+
+	URI         string `json:"uri"`
+	Name        string `json:"name"`
+	Title       string `json:"title"`
+	Description string `json:"description"`
+	Resource    *item  `json:"resource"`
+}
+
+// result puts a server's answer as the text and images that a model can read. A block that cannot be read costs only itself.
+func (s *server) result(tool string, encoded schema.JSON) (schema.ToolResult, error) {
+	var answer struct {
+		Content    []schema.JSON `json:"content"`
+		Structured schema.JSON   `json:"structuredContent"`
+		IsError    bool          `json:"isError"`
 	}
-	if answer.StructuredContent != nil {
-		result.Structured = encode(answer.StructuredContent)
+	if schema.TooDeep(encoded) {
+		return schema.ToolResult{}, fmt.Errorf("the result of %s is nested more than %d deep", tool, schema.MaxDepth)
+	}
+	if err := schema.UnmarshalShared(encoded, &answer); err != nil {
+		_, cause := schema.Explain(err)
+		return schema.ToolResult{}, fmt.Errorf("the result of %s is not valid: %s", tool, cause)
+	}
+	result, hasText := schema.ToolResult{IsError: answer.IsError}, false
+	for _, block := range answer.Content {
+		var it item
+		if schema.Unmarshal(block, &it) != nil {
+			result.Content = append(result.Content, leftOut(it.Type)...)
+			continue
+		}
+		result.Content = append(result.Content, s.blocks(&it)...)
+		hasText = hasText || it.Type == "text" && strings.TrimSpace(it.Text) != ""
+	}
+	if answer.Structured != nil && answer.Structured.Kind() != 'n' {
+		result.Structured = schema.MustMarshal(answer.Structured)
 		// Servers are meant to repeat it as text, and the model should not pay for it twice.
-		if !slices.ContainsFunc(answer.Content, hasText) {
-			result.Content = append(result.Content, schema.Text(string(result.Structured))...)
+		if !hasText {
+			result.Content = append(result.Content, schema.Text(schema.View(result.Structured))...)
 		}
 	}
 	result.Details = schema.MustMarshal(struct {
@@ -32,49 +64,51 @@ func (s *server) result(tool string, answer *sdk.CallToolResult) schema.ToolResu
 		Tool       string      `json:"tool"`
 		Structured schema.JSON `json:"structuredContent,omitzero"`
 	}{s.Name, tool, result.Structured})
-	return result
+	return result, nil
 }
 
-func hasText(item sdk.Content) bool {
-	text, ok := item.(*sdk.TextContent)
-	return ok && strings.TrimSpace(text.Text) != ""
+func leftOut(kind string) schema.Content {
+	return schema.Text(fmt.Sprintf("[A block of type %.50q was left out: primed cannot read it.]", kind))
 }
 
-func (s *server) blocks(item sdk.Content) schema.Content {
-	switch item := item.(type) {
-	case *sdk.TextContent:
-		return schema.Text(item.Text)
-	case *sdk.ImageContent:
-		return image(item.Data)
-	case *sdk.AudioContent:
-		return s.save("Audio", item.MIMEType, item.Data)
-	case *sdk.ResourceLink:
-		about := slices.DeleteFunc([]string{cmp.Or(item.Title, item.Name), item.MIMEType, item.Description}, func(text string) bool { return text == "" })
-		return schema.Text(fmt.Sprintf("[Link to %s: %s]", item.URI, strings.Join(about, "; ")))
-	case *sdk.EmbeddedResource:
-		if item.Resource != nil {
-			return s.resource(item.Resource)
+func (s *server) blocks(it *item) schema.Content {
+	switch it.Type {
+	case "text":
+		return schema.Text(it.Text)
+	case "image":
+		return image(it.Data)
+	case "audio":
+		if data, err := base64.StdEncoding.DecodeString(it.Data); err == nil {
+			return s.save("Audio", it.MIMEType, data)
+		}
+	case "resource_link":
+		about := slices.DeleteFunc([]string{cmp.Or(it.Title, it.Name), it.MIMEType, it.Description}, func(text string) bool { return text == "" })
+		return schema.Text(fmt.Sprintf("[Link to %s: %s]", it.URI, strings.Join(about, "; ")))
+	case "resource":
+		if it.Resource != nil {
+			return s.resource(it.Resource)
 		}
 	}
-	return schema.Text("[Content of a kind that a result cannot hold was left out.]")
+	return leftOut(it.Type)
 }
 
 // image leaves the media type, the checks and the scaling to the runner.
-func image(data []byte) schema.Content {
-	return schema.Content{{Type: schema.BlockImage, Data: base64.StdEncoding.EncodeToString(data)}}
-}
+func image(data string) schema.Content { return schema.Content{{Type: schema.BlockImage, Data: data}} }
 
-func (s *server) resource(r *sdk.ResourceContents) schema.Content {
+func (s *server) resource(r *item) schema.Content {
 	label := "[Resource " + r.URI + "]"
-	switch {
-	case len(r.Blob) == 0:
+	switch blob, err := base64.StdEncoding.DecodeString(r.Blob); {
+	case err != nil:
+		return leftOut("resource")
+	case len(blob) == 0:
 		return schema.Text(label + "\n" + r.Text)
-	case tools.IsImage(r.Blob):
+	case tools.IsImage(blob):
 		return append(schema.Text(label), image(r.Blob)...)
-	case utf8.Valid(r.Blob) && !slices.Contains(r.Blob, 0):
-		return schema.Text(label + "\n" + string(r.Blob))
+	case utf8.Valid(blob) && !slices.Contains(blob, 0):
+		return schema.Text(label + "\n" + string(blob))
+	default:
+		return s.save("Resource "+r.URI, r.MIMEType, blob)
 	}
-	return s.save("Resource "+r.URI, r.MIMEType, r.Blob)
 }
 
 // save puts bytes that a model cannot read in a file, where its commands can.

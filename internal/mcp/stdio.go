@@ -41,6 +41,8 @@ type stdio struct {
 	complain   sync.Once
 	unanswered atomic.Int64
 	released   atomic.Bool
+	// exchanges has an *exchange for each call in flight, by its id.
+	exchanges sync.Map
 	// turn is held by the one who writes.
 	turn     chan struct{}
 	watching sync.WaitGroup
@@ -108,7 +110,7 @@ func (s *stdio) next() (jsonrpc.Message, error) {
 			rubbish = 0
 			continue
 		}
-		message, err := decode(line)
+		message, err := s.decode(line)
 		if err != nil {
 			if rubbish++; rubbish > maxRubbish {
 				return nil, fmt.Errorf("it printed %d lines in a row that are not MCP", maxRubbish)
@@ -127,14 +129,16 @@ func (s *stdio) next() (jsonrpc.Message, error) {
 	return nil, errHungUp
 }
 
-func decode(line []byte) (jsonrpc.Message, error) {
+func (s *stdio) decode(line []byte) (jsonrpc.Message, error) {
 	if !bytes.HasPrefix(line, []byte("{")) {
 		return nil, errors.ErrUnsupported
 	}
 	// A result may be large, and is decoded and checked by the call that waits for it.
 	if number, result := gjson.GetBytes(line, "id"), gjson.GetBytes(line, "result"); number.Type == gjson.Number && result.IsObject() {
 		id, err := jsonrpc.MakeID(number.Num)
-		return &jsonrpc.Response{ID: id, Result: []byte(result.Raw)}, err
+		waiting, _ := s.exchanges.LoadAndDelete(id)
+		x, _ := waiting.(*exchange)
+		return &jsonrpc.Response{ID: id, Result: x.take(result)}, err
 	}
 	return jsonrpc.DecodeMessage(bytes.Clone(line))
 }
@@ -172,6 +176,10 @@ func (s *stdio) skip(line []byte) {
 func (s *stdio) Write(ctx context.Context, message jsonrpc.Message) error {
 	if _, ok := message.(*jsonrpc.Response); ok {
 		defer s.unanswered.Add(-1)
+	}
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && exchangeOf(ctx) != nil {
+		s.exchanges.Store(request.ID, exchangeOf(ctx))
+		context.AfterFunc(ctx, func() { s.exchanges.Delete(request.ID) })
 	}
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {

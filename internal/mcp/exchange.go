@@ -1,0 +1,96 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tidwall/gjson"
+
+	"primed/schema"
+)
+
+// An exchange is what a wire learns of one call, and the SDK would not pass on. It travels in the call's context.
+type exchange struct {
+	// turnedAway says that the request met [errExpired].
+	turnedAway atomic.Bool
+	// result is as the server wrote it. The SDK would fail all of it for one block
+	// that it does not know, round its numbers, and take several times as long.
+	result atomic.Pointer[schema.JSON]
+}
+
+type exchangeKey struct{}
+
+// exchangeOf returns nil for a request that is not a call of a tool.
+func exchangeOf(ctx context.Context) *exchange {
+	x, _ := ctx.Value(exchangeKey{}).(*exchange)
+	return x
+}
+
+// take keeps a result, and returns what the SDK gets in its place. That deals itself with one which asks for another round.
+func (x *exchange) take(result gjson.Result) []byte {
+	raw := schema.JSON(schema.Bytes(result.Raw))
+	if x == nil || result.Get("inputRequests").IsObject() {
+		return raw
+	}
+	x.result.Store(&raw)
+	return []byte(`{"content":[]}`)
+}
+
+// takeFrom is [exchange.take] for text that may hold a response. The text must not change afterwards.
+func (x *exchange) takeFrom(text []byte) []byte {
+	result := gjson.Get(schema.View(text), "result")
+	if !result.IsObject() {
+		return text
+	}
+	return slices.Concat(text[:result.Index], x.take(result), text[result.Index+len(result.Raw):])
+}
+
+// sift returns an HTTP response's body less the result.
+func (x *exchange) sift(body io.Reader, contentType string) io.Reader {
+	if !strings.Contains(strings.ToLower(contentType), "event-stream") {
+		return &pieces{next: func() ([]byte, error) {
+			whole, err := io.ReadAll(body)
+			if err != nil {
+				return nil, err
+			}
+			return x.takeFrom(whole), io.EOF
+		}}
+	}
+	lines, hasData := bufio.NewReader(body), false
+	return &pieces{next: func() ([]byte, error) {
+		line, err := lines.ReadBytes('\n')
+		switch data, isData := bytes.CutPrefix(line, []byte("data:")); {
+		case len(bytes.TrimSpace(line)) == 0:
+			hasData = false
+		case isData && !hasData && gjson.ValidBytes(data): // a message that spans lines is left to the SDK
+			line, hasData = append([]byte("data:"), x.takeFrom(data)...), true
+		case isData:
+			hasData = true
+		}
+		return line, err
+	}}
+}
+
+// pieces reads what next returns, up to its first error.
+type pieces struct {
+	next func() ([]byte, error)
+	rest []byte
+	err  error
+}
+
+func (p *pieces) Read(into []byte) (int, error) {
+	for len(p.rest) == 0 {
+		if p.err != nil {
+			return 0, p.err
+		}
+		p.rest, p.err = p.next()
+	}
+	n := copy(into, p.rest)
+	p.rest = p.rest[n:]
+	return n, nil
+}
