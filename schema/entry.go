@@ -162,8 +162,12 @@ func MessageEntry(runID string, m *Message) *Entry {
 
 // DecodeEntry reads one line. Of an entry that primed has no use for, it reads only the head.
 func DecodeEntry(line []byte) (*Entry, error) {
-	e := &Entry{}
-	err := Unmarshal(line, e)
+	e, usual := readEntry(line)
+	var err error
+	if !usual {
+		e = &Entry{}
+		err = Unmarshal(line, e)
+	}
 	if err != nil && !understood(line) {
 		e = &Entry{}
 		err = Unmarshal(line, &e.EntryHead)

@@ -59,8 +59,10 @@ func (c *Conversation) Add(item Item) {
 		}
 		c.closeRound()
 		c.push(item)
-		for _, call := range m.Calls() {
-			c.owed = append(c.owed, slot{callID: call.ID, name: call.Name, result: Item{Seq: item.Seq}})
+		for i := range m.Content {
+			if call := &m.Content[i]; call.Type == schema.BlockToolCall {
+				c.owed = append(c.owed, slot{callID: call.ID, name: call.Name, result: Item{Seq: item.Seq}})
+			}
 		}
 		if u := m.Usage; u != nil && u.Prompt() > 0 {
 			c.reported, c.unreported = u.Prompt()+u.Output, 0
@@ -85,6 +87,9 @@ func (c *Conversation) closeRound() {
 }
 
 func (c *Conversation) push(item Item) {
+	if len(c.items) == cap(c.items) { // append grows a long list by only a quarter
+		c.items = slices.Grow(c.items, len(c.items))
+	}
 	c.items = append(c.items, item)
 	c.messages = append(c.messages, item.Message)
 	c.unreported += item.Message.EstimateTokens()

@@ -190,7 +190,7 @@ func (v View) Entries(after int64) iter.Seq2[*schema.Entry, error] {
 // Branch returns the entries on the path from the root to the last entry. Where
 // a parent is missing, as after a damaged line was removed, the line before stands in.
 func Branch(entries []*schema.Entry) []*schema.Entry {
-	var branch []*schema.Entry
+	branch := make([]*schema.Entry, 0, len(entries))
 	var position map[string]int
 	for i := len(entries) - 1; i >= 0; i-- {
 		e := entries[i]

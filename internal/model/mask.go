@@ -31,8 +31,8 @@ func (s *screen) mask(secrets *secret.Set, req schema.Request) schema.Request {
 		s.count(message, -1)
 	}
 	s.given, s.sent = slices.Delete(s.given, kept, len(s.given)), slices.Delete(s.sent, kept, len(s.sent))
+	s.given, s.sent = append(s.given, req.Messages[kept:]...), slices.Grow(s.sent, len(req.Messages)-kept)
 	for _, message := range req.Messages[kept:] {
-		s.given = append(s.given, message)
 		if slices.ContainsFunc(message.Content, func(b schema.Block) bool {
 			return secrets.Mask(b.Text) != b.Text || secrets.Mask(b.Thinking) != b.Thinking || !bytes.Equal(secrets.JSON(b.Arguments), b.Arguments)
 		}) {

@@ -141,7 +141,7 @@ func (a *API) parts(blocks schema.Content) []part {
 // withoutGIFs puts a note in place of the one common kind of image that the service refuses.
 func withoutGIFs(blocks schema.Content) schema.Content {
 	for i := range blocks {
-		if blocks[i].MimeType == "image/gif" {
+		if blocks[i].Type == schema.BlockImage && blocks[i].MimeType == "image/gif" {
 			blocks[i] = schema.Block{Type: schema.BlockText, Text: "(image left out: this model cannot read a GIF)"}
 		}
 	}

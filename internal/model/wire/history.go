@@ -160,6 +160,7 @@ func (h *History) updateTurns(messages []*schema.Message) error {
 		h.release(turn.ids)
 	}
 	h.turns = slices.Delete(h.turns, kept, len(h.turns))
+	h.turns = slices.Grow(h.turns, len(messages))
 
 	for len(messages) > 0 {
 		next := firstTurn(messages)
@@ -227,7 +228,7 @@ func (h *History) encodeTurn(messages []*schema.Message, ids []string) (encodedT
 	if len(written) == 0 {
 		return encoded, nil
 	}
-	list, err := schema.Marshal(written)
+	list, err := schema.MarshalMessages(written, messages)
 	if err != nil {
 		return encoded, err
 	}

@@ -60,8 +60,11 @@ func (m *Model) result(callID string, results []*schema.Message) Result {
 	return Result{Content: m.input(results[at].Content, "(no output)"), Failed: results[at].Failed()}
 }
 
-// input returns the text and images that the model can take, or else the placeholder.
+// input returns the text and images that the model can take, or else the placeholder. A lone text is not copied.
 func (m *Model) input(content schema.Content, placeholder string) schema.Content {
+	if len(content) == 1 && content[0].Type == schema.BlockText && !isBlank(content[0].Text) {
+		return slices.Clip(content)
+	}
 	var kept schema.Content
 	for _, block := range content {
 		switch {
@@ -100,6 +103,9 @@ func SplitImages(content schema.Content) (text string, images schema.Content) {
 // It returns their images with captions, for a user's message to follow them, or nil.
 func (t *Turn) DetachImages() (attached schema.Content) {
 	for i, result := range t.Results {
+		if len(result.Content) == 1 && result.Content[0].Type == schema.BlockText {
+			continue
+		}
 		text, images := SplitImages(result.Content)
 		if t.Results[i].Content = schema.Text(text); images != nil {
 			attached = slices.Concat(attached, schema.Text("Images from the result of call "+pairingID(result.CallID)+":"), images)
