@@ -140,7 +140,7 @@ func nodeCalls(_ context.Context, s *stage, kilobytes int) (trial, error) {
 	return func(ctx context.Context) (sample, error) {
 		return s.withDaemon(ctx, func(d *daemon) (figures sample, err error) {
 			info, err := d.Create(ctx, schema.CreateParams{})
-			for job := range strings.FieldsSeq("argument rows updates files split base64 hash json exec spawn lines fetch") {
+			for job := range strings.FieldsSeq("argument rows updates files split base64 hash json exec spawn lines lineEvents writes generator fetch") {
 				if given[job] == nil {
 					given[job] = map[string]any{"size": size}
 				}

@@ -40,3 +40,29 @@ func TestAValueLeavesJavaScriptAsStringifyWritesIt(t *testing.T) {
 		}
 	})
 }
+
+// With a reviver, JSON.parse is goja's own.
+func TestParsingGivesTheSameWithAReviverThatChangesNothing(t *testing.T) {
+	w := newWorld(t, false)
+	w.write("ext/a.ts", `import { inspect } from "node:util";
+		const attempt = (...args: any[]) => { try { return inspect((JSON.parse as any)(...args), { depth: 9 }); } catch (e) { return String(e); } };`+
+		tool("a", `return { content: attempt(args.text), details: attempt(args.text, (_: string, value: unknown) => value) };`))
+	set := w.load()
+	leaves := strings.Fields(`null true false 0 -0 1.50 1e400 -1E-400 9007199254740993 "" "é😀" "\n\u0041\/" "\ud800x" "\ud83d\ude00" [] {}
+		"0123456789abcdefé" 01 1. tru "\x" " ] , 'a'`)
+	shapes := []string{"[A,B]", " [ A ] ", `{"b":A,"1":B}`, `{"a":A,"b":1,"a":B}`, `{"__proto__":A,"\u00e9":B}`, "[A,]", "A B", "[A", `{"a":A]`}
+	var document func(t *rapid.T, depth int) string
+	document = func(t *rapid.T, depth int) string {
+		if depth == 0 || rapid.IntRange(0, 3).Draw(t, "kind") == 0 {
+			return rapid.SampledFrom(leaves).Draw(t, "leaf")
+		}
+		return strings.NewReplacer("A", document(t, depth-1), "B", document(t, depth-1)).Replace(rapid.SampledFrom(shapes).Draw(t, "shape"))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		result := callWith(t.Context(), set, "a", tools.Call{Arguments: schema.MustMarshal(map[string]string{"text": document(t, 2)})})
+		var want string
+		if err := schema.Unmarshal(result.Details, &want); err != nil || result.Content.Text() != want {
+			t.Fatalf("got %s, want %s (%v)", result.Content.Text(), want, err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
-import { createReadStream, readFileSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import { createReadStream, createWriteStream, readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 
@@ -32,6 +33,29 @@ const jobs: Record<string, (given: Given, update: (value: object) => void) => un
     let size = 0;
     for await (const line of createInterface({ input: createReadStream("data") })) size += line.length + 1;
     return size;
+  },
+  async lineEvents() {
+    let size = 0;
+    const lines = createInterface({ input: createReadStream("data") });
+    await once(
+      lines.on("line", (line) => (size += line.length + 1)),
+      "close",
+    );
+    return size;
+  },
+  async writes({ size }) {
+    const file = createWriteStream("copy");
+    for (let i = 0; i < size / 250; i++) file.write(`${"x".repeat(249)}\n`);
+    await once(file.end(), "close");
+    return file.bytesWritten;
+  },
+  async generator({ size }) {
+    async function* pieces() {
+      for (let i = 0; i < size / 250; i++) yield 250;
+    }
+    let total = 0;
+    for await (const piece of pieces()) total += piece;
+    return total;
   },
   fetch: async ({ text }) => (await (await fetch(text)).text()).length,
 };

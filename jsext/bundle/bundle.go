@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/dop251/goja"
@@ -148,14 +147,4 @@ func compile(name, code string, options ...parser.Option) (program *goja.Program
 		loosen(tree)
 	}
 	return goja.CompileAST(tree, name != bundleName)
-}
-
-// mendHelpers edits two of the helpers that esbuild emits. It moves no line.
-func mendHelpers(code []byte) string {
-	// An import obeys NamespaceMark.
-	const toESM = "var __toESM = (mod, isNodeMode, target) => "
-	mended := strings.Replace(string(code), toESM, toESM+"mod?."+NamespaceMark+" === true ? mod : ", 1)
-	// An async generator that is left early goes on after an await in its finally
-	// block. Only the await of a yield*, which v[1] marks, passes the return on.
-	return strings.Replace(mended, `resume(k === "return" ? k`, `resume(k === "return" && v[1] ? k`, 1)
 }

@@ -15,6 +15,21 @@ var hostWrapper = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\nvar (require_\w+) = __commonJS\(\{\n  "` + importedHost + `:.*\n    module\d*\.exports = (__primedImport\(.*\));\n  \}\n\}\);`)
 })
 
+// RunAsyncGenerator is the global that must run what esbuild makes of an async generator.
+// It takes the class that wraps what is awaited, and the ordinary generator.
+const RunAsyncGenerator = "__runAsyncGenerator"
+
+// mendHelpers has an import obey [NamespaceMark], and hands async generators to [RunAsyncGenerator]. It moves no line.
+func mendHelpers(code []byte) string {
+	const toESM = "var __toESM = (mod, isNodeMode, target) => "
+	mended := strings.Replace(string(code), toESM, toESM+"mod?."+NamespaceMark+" === true ? mod : ", 1)
+	if !strings.Contains(mended, "var __await = function(") { // an author's code has the name
+		return mended
+	}
+	const generator = "var __asyncGenerator = (__this, __arguments, generator) => {"
+	return strings.Replace(mended, generator, generator+" return "+RunAsyncGenerator+"(__await, generator.apply(__this, __arguments));", 1)
+}
+
 // trim spares every session the functions through which esbuild reaches host modules,
 // which in a small extension outweigh its own. It moves no line.
 func trim(code string) string {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,23 +15,55 @@ import (
 	"primed/jsext/realm"
 )
 
-// bufferNatives take the encodings' canonical names only.
+// bufferNatives take the encodings' canonical names only. Those that run for each line or chunk avoid goja's reflection.
 func bufferNatives(r *realm.Realm) realm.Natives {
 	return realm.Natives{
-		"encode": func(text goja.Value, encoding string) goja.ArrayBuffer {
-			return r.VM.NewArrayBuffer(encode(text.(goja.String), encoding))
+		"encode": func(call goja.FunctionCall) goja.Value {
+			return r.VM.ToValue(r.VM.NewArrayBuffer(encode(call.Argument(0).(goja.String), call.Argument(1).String())))
 		},
-		"decode": func(data []byte, encoding string) any {
-			if len(data) > realm.MaxStringLength {
-				panic(r.Error("RangeError", "Cannot create a string longer than %d characters", realm.MaxStringLength))
+		"byteLength": func(call goja.FunctionCall) goja.Value {
+			return r.VM.ToValue(len(encode(call.Argument(0).(goja.String), call.Argument(1).String())))
+		},
+		"decode": func(call goja.FunctionCall) goja.Value {
+			data, _ := call.Argument(0).Export().([]byte)
+			checkTextLength(r, data)
+			return r.VM.ToValue(decode(data, call.Argument(1).String()))
+		},
+		"indexOf": func(call goja.FunctionCall) goja.Value {
+			data, _ := call.Argument(0).Export().([]byte)
+			part, ok := call.Argument(1).Export().([]byte)
+			if !ok {
+				part = []byte{byte(call.Argument(1).ToInteger())}
 			}
-			return decode(data, encoding)
+			return r.VM.ToValue(indexFrom(data, part, int(call.Argument(2).ToInteger())))
 		},
 		"isUtf8":      utf8.Valid,
+		"isAscii":     isASCII,
 		"compare":     bytes.Compare,
-		"indexOf":     bytes.Index,
 		"lastIndexOf": bytes.LastIndex,
 	}
+}
+
+func checkTextLength(r *realm.Realm, data []byte) {
+	if len(data) > realm.MaxStringLength {
+		panic(r.Error("RangeError", "Cannot create a string longer than %d characters", realm.MaxStringLength))
+	}
+}
+
+func isASCII(data []byte) bool {
+	return !slices.ContainsFunc(data, func(b byte) bool { return b >= utf8.RuneSelf })
+}
+
+// indexFrom counts a negative start from the end.
+func indexFrom(data, part []byte, start int) int {
+	if start < 0 {
+		start += len(data)
+	}
+	start = min(max(start, 0), len(data))
+	if found := bytes.Index(data[start:], part); found >= 0 {
+		return start + found
+	}
+	return -1
 }
 
 func encode(text goja.String, encoding string) []byte {
@@ -48,8 +81,9 @@ func encode(text goja.String, encoding string) []byte {
 			data = binary.LittleEndian.AppendUint16(data, text.CharAt(i))
 		}
 	default:
-		for i := range text.Length() {
-			data = append(data, byte(text.CharAt(i)))
+		data = make([]byte, text.Length())
+		for i := range data {
+			data[i] = byte(text.CharAt(i))
 		}
 	}
 	return data
@@ -88,6 +122,10 @@ func decode(data []byte, encoding string) any {
 			units = append(units, binary.LittleEndian.Uint16(data))
 		}
 	default:
+		if isASCII(data) {
+			return string(data)
+		}
+		units = make([]uint16, 0, len(data))
 		for _, b := range data {
 			if encoding == "ascii" {
 				b &= 0x7f

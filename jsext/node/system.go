@@ -10,7 +10,7 @@ func systemModules() []realm.Module {
 		{File: "fs-promises.ts", Name: "node:fs/promises"},
 		{File: "fs-watch.ts", Natives: watchNatives},
 		{File: "cwd.ts", Natives: func(r *realm.Realm) realm.Natives { return realm.Natives{"cwd": r.Cwd} }},
-		{File: "path.ts", Name: "node:path"},
+		{File: "path.ts", Name: "node:path", Natives: pathNatives},
 		{File: "process.ts", Name: "node:process", Globals: []string{"process"}, Natives: processNatives, Exact: true},
 		{File: "process-control.ts", Natives: controlNatives},
 		{File: "os.ts", Name: "node:os", Natives: osNatives},

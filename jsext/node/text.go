@@ -19,9 +19,7 @@ func textNatives(r *realm.Realm) realm.Natives {
 		"encode": func(text string) goja.ArrayBuffer { return r.VM.NewArrayBuffer([]byte(text)) },
 		// decode gives the text and how many bytes it took, or null for a fault that is fatal.
 		"decode": func(data []byte, name string, final, fatal bool) goja.Value {
-			if len(data) > realm.MaxStringLength {
-				panic(r.Error("RangeError", "Cannot create a string longer than %d characters", realm.MaxStringLength))
-			}
+			checkTextLength(r, data)
 			const mostGrowth = 3 // one bad byte becomes U+FFFD
 			codec, text := textEncoding(name), make([]byte, mostGrowth*len(data))
 			written, taken, _ := codec.NewDecoder().Transform(text, data, final) // it stops only before a cut character

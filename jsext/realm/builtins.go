@@ -52,7 +52,7 @@ func (r *Realm) mend(name string, object *goja.Object) *goja.Object {
 	case "Array":
 		r.guardLongArrays(object)
 	case "JSON":
-		r.guardJSON(object)
+		r.mendJSON(object)
 	case "Object", "Reflect":
 		r.guardSetPrototype(object)
 	case "Symbol":

@@ -98,14 +98,6 @@ func (r *Realm) guardLongArrays(class *goja.Object) {
 	}
 }
 
-func (r *Realm) guardJSON(json *goja.Object) {
-	r.guard(json, "parse", func(call goja.FunctionCall) {
-		if jsonNestsDeeper(call.Argument(0).String(), maxNesting) {
-			panic(r.Error("RangeError", "JSON nests more than %d levels deep", maxNesting))
-		}
-	})
-}
-
 // guardSetPrototype guards the setPrototypeOf of Object or Reflect.
 func (r *Realm) guardSetPrototype(owner *goja.Object) {
 	r.guard(owner, "setPrototypeOf", func(call goja.FunctionCall) { r.checkPrototype(call.Argument(0), call.Argument(1)) })
@@ -259,22 +251,4 @@ func nestsDeeper(value goja.Value, limit int) bool {
 		}
 	}
 	return false
-}
-
-func jsonNestsDeeper(text string, limit int) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(text) && depth <= limit; i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return depth > limit
 }

@@ -20,43 +20,66 @@ const maxValueBytes = schema.MaxMessageBytes / 2
 
 // FromJSON builds plain JavaScript values, which a script may change freely.
 func (r *Realm) FromJSON(data schema.JSON) goja.Value {
-	return r.decode(jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)))
-}
-
-func (r *Realm) token(decoder *jsontext.Decoder) jsontext.Token {
-	token, err := decoder.ReadToken()
+	value, err := r.decode(newDecoder(data))
 	if err != nil {
 		panic(r.Error("SyntaxError", "%v", err))
 	}
-	return token
+	return value
 }
 
-func (r *Realm) decode(decoder *jsontext.Decoder) goja.Value {
-	token := r.token(decoder)
+func newDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
+// decode reads the next value. It gives nil for the end of an object or an array.
+func (r *Realm) decode(decoder *jsontext.Decoder) (goja.Value, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
 	switch token.Kind() {
 	case '{':
-		object := r.VM.NewObject()
-		for decoder.PeekKind() != '}' {
-			name := r.token(decoder).String()
-			define(object, name, r.decode(decoder), goja.FLAG_TRUE)
-		}
-		r.decode(decoder)
-		return object
+		return r.decodeMembers(decoder)
 	case '[':
-		var items []any
-		for decoder.PeekKind() != ']' {
-			items = append(items, r.decode(decoder))
-		}
-		r.decode(decoder)
-		return r.VM.NewArray(items...)
+		return r.decodeItems(decoder)
 	case '"':
-		return r.VM.ToValue(token.String())
+		return r.VM.ToValue(token.String()), nil
 	case '0':
-		return r.VM.ToValue(token.String()).ToNumber()
+		number, _ := strconv.ParseFloat(token.String(), 64) // one that is too large is infinite
+		return r.VM.ToValue(number), nil
 	case 't', 'f':
-		return r.VM.ToValue(token.Bool())
+		return r.VM.ToValue(token.Bool()), nil
+	case 'n':
+		return goja.Null(), nil
 	}
-	return goja.Null()
+	return nil, nil
+}
+
+func (r *Realm) decodeMembers(decoder *jsontext.Decoder) (goja.Value, error) {
+	object := r.VM.NewObject()
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return object, err
+		}
+		name := token.String()
+		member, err := r.decode(decoder)
+		if err != nil {
+			return nil, err
+		}
+		define(object, name, member, goja.FLAG_TRUE)
+	}
+}
+
+func (r *Realm) decodeItems(decoder *jsontext.Decoder) (goja.Value, error) {
+	var items []any
+	for {
+		item, err := r.decode(decoder)
+		if item == nil || err != nil {
+			return r.VM.NewArray(items...), err
+		}
+		items = append(items, item)
+	}
 }
 
 // ToJSON is JSON.stringify for any value: a cycle becomes "[Circular]", a BigInt
@@ -116,7 +139,10 @@ func (e *encoder) text(text string) {
 	if len(e.data)+len(text) > maxValueBytes {
 		panic(e.tooLarge())
 	}
-	e.data, _ = jsontext.AppendQuote(slices.Grow(e.data, len(text)+len(text)/4), text) // it mends what is invalid
+	if room := len(text) + len(text)/4; cap(e.data)-len(e.data) < room {
+		e.data = slices.Grow(e.data, room+len(e.data)) // append would add only a quarter, and so copy a large value many times
+	}
+	e.data, _ = jsontext.AppendQuote(e.data, text) // it mends what is invalid
 }
 
 func (e *encoder) tooLarge() *goja.Object {

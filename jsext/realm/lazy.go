@@ -55,14 +55,13 @@ func (n *namespace) Get(key string) goja.Value {
 		return n.realm.Unsupported(n.name + "." + key)
 	}
 	exports := n.realm.exports(n.source)
-	value := valueOf(exports)
 	if key == "default" {
-		return value
+		return valueOf(exports)
 	}
 	if member := exports.Get(key); member != nil {
 		return member
 	}
-	return value.Get(key)
+	return valueOf(exports).Get(key)
 }
 
 func (n *namespace) Has(key string) bool { return slices.Contains(n.Keys(), key) }

@@ -91,6 +91,7 @@ func NewLibrary(builds *bundle.Cache, layers ...Layer) *Library {
 	own := Layer{Name: "realm", Files: ownFiles, Modules: []Module{
 		{File: "unsupported.ts", Name: unsupportedModule, Exact: true},
 		{File: "array.ts", Methods: []string{"Array.fromAsync"}},
+		{File: "async-generator.ts", Globals: []string{bundle.RunAsyncGenerator}},
 		{File: "regexp.ts", Name: regexpModule, Natives: regexpNatives, Exact: true},
 		{File: "weak.ts", Globals: []string{"WeakRef", "FinalizationRegistry"}, Natives: weakNatives},
 	}}

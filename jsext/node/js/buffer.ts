@@ -4,9 +4,12 @@ import { coded, inRange, invalidValue, wrongType } from "./errors.ts";
 declare const native: {
   encode(text: string, encoding: string): ArrayBuffer;
   decode(bytes: Uint8Array, encoding: string): string;
+  byteLength(text: string, encoding: string): number;
   isUtf8(bytes: Uint8Array): boolean;
+  isAscii(bytes: Uint8Array): boolean;
   compare(a: Uint8Array, b: Uint8Array): number;
-  indexOf(bytes: Uint8Array, part: Uint8Array): number;
+  /** The part may be one byte. A negative start counts from the end. */
+  indexOf(bytes: Uint8Array, part: Uint8Array | number, start: number): number;
   lastIndexOf(bytes: Uint8Array, part: Uint8Array): number;
 };
 
@@ -23,7 +26,8 @@ export function encodingName(encoding: unknown): string | undefined {
 }
 
 export function canonical(encoding?: string | null): string {
-  const name = encoding ? encodingName(encoding) : "utf8";
+  if (!encoding || encoding === "utf8") return "utf8";
+  const name = encodingName(encoding);
   if (!name) throw coded(TypeError, "ERR_UNKNOWN_ENCODING", `Unknown encoding: ${encoding}`);
   return name;
 }
@@ -92,14 +96,15 @@ class Buffer extends Bytes {
     if (!Array.isArray(parts)) throw wrongType("list", "an instance of Array", parts);
     const total = parts.reduce((sum, part) => sum + checked("list", part).length, 0);
     const joined = Buffer.alloc(length ?? total);
-    for (let i = 0, offset = 0; i < parts.length && offset < joined.length; offset += parts[i++].length) {
-      joined.set(total > joined.length ? parts[i].subarray(0, joined.length - offset) : parts[i], offset);
+    const size = joined.length;
+    for (let i = 0, offset = 0; i < parts.length && offset < size; offset += parts[i++].length) {
+      joined.set(total > size ? parts[i].subarray(0, size - offset) : parts[i], offset);
     }
     return joined;
   }
 
   static byteLength(value: string | ArrayBufferView | ArrayBuffer, encoding?: string): number {
-    if (typeof value === "string") return native.encode(value, encodingName(encoding) ?? "utf8").byteLength;
+    if (typeof value === "string") return native.byteLength(value, (encoding && encodingName(encoding)) || "utf8");
     if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return value.byteLength;
     throw wrongType("string", "of type string or an instance of Buffer or ArrayBuffer", value);
   }
@@ -185,9 +190,7 @@ class Buffer extends Bytes {
 
   override indexOf(pattern: Pattern, ...rest: (number | string | undefined)[]): number {
     const { offset = 0, encoding } = placement(rest);
-    const tail = this.subarray(offset);
-    const found = native.indexOf(tail, bytesOf(pattern, encoding));
-    return found < 0 ? -1 : found + this.length - tail.length;
+    return native.indexOf(this, typeof pattern === "number" ? pattern : bytesOf(pattern, encoding), offset);
   }
 
   override lastIndexOf(pattern: Pattern, ...rest: (number | string | undefined)[]): number {
@@ -204,8 +207,9 @@ class Buffer extends Bytes {
 
 /** Reads the arguments [offset[, limit]][, encoding]. */
 function placement(args: unknown[]): { offset?: number; limit?: number; encoding: string } {
-  const [offset, limit] = args.map((arg) => (typeof arg === "number" ? arg : undefined));
-  return { offset, limit, encoding: canonical(args.find((arg) => typeof arg === "string")) };
+  const number = (at: number) => (typeof args[at] === "number" ? args[at] : undefined);
+  const encoding = typeof args[0] === "string" ? args[0] : typeof args[1] === "string" ? args[1] : args[2];
+  return { offset: number(0), limit: number(1), encoding: canonical(typeof encoding === "string" ? encoding : "") };
 }
 
 function swap<T extends Uint8Array>(bytes: T, size: number): T {
@@ -263,7 +267,7 @@ export default {
   INSPECT_MAX_BYTES: 50,
   constants,
   isUtf8: (data: Uint8Array | ArrayBuffer): boolean => native.isUtf8(viewOf(data)),
-  isAscii: (data: Uint8Array | ArrayBuffer): boolean => viewOf(data).every((byte) => byte < 128),
+  isAscii: (data: Uint8Array | ArrayBuffer): boolean => native.isAscii(viewOf(data)),
   get atob() {
     return web.atob;
   },

@@ -4,6 +4,7 @@ const UNCLONEABLE = /^(Promise|Weak(Map|Set|Ref)|Symbol|(Async)?Generator|URL(Se
 /** What worker_threads.markAsUncloneable was given. */
 export const uncloneable = new WeakSet<object>();
 
+type Fields = Record<string, unknown>;
 type Global = Record<string, new (...args: unknown[]) => object>;
 
 function refuse(what: string): never {
@@ -13,7 +14,7 @@ function refuse(what: string): never {
 /** Copies what an object is, without its members. */
 function shellOf(value: object, kind: string, copy: <T>(value: T) => T): object {
   const classes = globalThis as unknown as Global;
-  if (Array.isArray(value)) return new Array(value.length);
+
   if (value instanceof Error) {
     if (value instanceof DOMException) return new DOMException(value.message, value.name);
     return Object.assign(new classes[ERRORS.includes(value.name) ? value.name : "Error"](value.message), {
@@ -39,8 +40,9 @@ export function structuredClone<T>(root: T, options?: { transfer?: Iterable<unkn
     if (uncloneable.has(value)) refuse("A marked object");
     let made = copies.get(value);
     if (!made) {
-      const plain = Object.getPrototypeOf(value) === Object.prototype;
-      made = plain ? {} : shellOf(value, Object.prototype.toString.call(value).slice(8, -1), copy);
+      if (Array.isArray(value)) made = new Array(value.length);
+      else if (Object.getPrototypeOf(value) === Object.prototype) made = {};
+      else made = shellOf(value, Object.prototype.toString.call(value).slice(8, -1), copy);
       copies.set(value, made);
     }
     return made as V;
@@ -51,16 +53,15 @@ export function structuredClone<T>(root: T, options?: { transfer?: Iterable<unkn
   const result = copy(root);
   // The map grows while it is walked, so depth costs no stack.
   copies.forEach((made, value) => {
-    if (made instanceof Map) for (const [key, item] of value as typeof made) made.set(copy(key), copy(item));
+    if (Array.isArray(made) || Object.getPrototypeOf(made) === Object.prototype) {
+      Object.keys(value).forEach((key) => {
+        const member = (value as Fields)[key];
+        if (key === "__proto__") put(made, key, member, true);
+        else (made as Fields)[key] = typeof member === "string" || typeof member === "number" ? member : copy(member);
+      });
+    } else if (made instanceof Map) for (const [key, item] of value as typeof made) made.set(copy(key), copy(item));
     else if (made instanceof Set) for (const item of value as typeof made) made.add(copy(item));
-    else if (value instanceof Error) "cause" in value && put(made, "cause", value.cause, false);
-    else if (Array.isArray(made) || Object.getPrototypeOf(made) === Object.prototype) {
-      const [from, to] = [value, made] as Record<string, unknown>[];
-      for (const key of Object.keys(from)) {
-        if (key === "__proto__") put(to, key, from[key], true);
-        else to[key] = copy(from[key]);
-      }
-    }
+    else if (value instanceof Error && "cause" in value) put(made, "cause", value.cause, false);
   });
   for (const moved of options?.transfer ?? []) {
     if (!(moved instanceof ArrayBuffer))

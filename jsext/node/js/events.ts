@@ -60,13 +60,12 @@ class Emitter {
 
   emit(name: Name, ...args: unknown[]): boolean {
     if (name === "error" && this._events?.[errorMonitor]) this.emit(errorMonitor, ...args);
-    const all = listed(this, name);
-    if (name === "error" && all.length === 0) throw unhandled(args[0]);
-    for (let i = 0; i < all.length; i++) {
-      const result = all[i].apply(this, args);
-      if (result && (this as Loose)[CAPTURES] && name !== "error") capture(this, result, name, args);
+    const only = this._events?.[name];
+    if (typeof only === "function" && !(this as Loose)[CAPTURES]) {
+      only.apply(this, args);
+      return true;
     }
-    return all.length > 0;
+    return emitToAll(this, name, args);
   }
 
   listeners(name: Name): Listener[] {
@@ -100,6 +99,16 @@ class Emitter {
 function listed(emitter: Emitter, name: Name): Listener[] {
   const entry = emitter._events?.[name];
   return typeof entry === "function" ? [entry] : (entry ?? []);
+}
+
+function emitToAll(emitter: Emitter, name: Name, args: unknown[]): boolean {
+  const all = listed(emitter, name);
+  if (name === "error" && all.length === 0) throw unhandled(args[0]);
+  for (let i = 0; i < all.length; i++) {
+    const result = all[i].apply(emitter, args);
+    if (result && (emitter as Loose)[CAPTURES] && name !== "error") capture(emitter, result, name, args);
+  }
+  return all.length > 0;
 }
 
 function store(emitter: Emitter, name: Name, all: Listener[]): void {
@@ -173,11 +182,15 @@ export function once(source: Loose, name: Name, options?: { signal?: AbortSignal
 type OnOptions = { signal?: AbortSignal; close?: Name[]; highWaterMark?: number };
 
 export function on(source: Loose, name: Name, options: OnOptions = {}): AsyncIterableIterator<Loose[]> {
-  return queued(source, name, options, (args) => args);
+  return queued<Loose[]>(source, options, (receive) => ({ [name]: (...args: unknown[]) => receive([args]) }));
 }
 
-/** Is `on`, giving what pick makes of each event's arguments. */
-export function queued<T>(source: Loose, name: Name, options: OnOptions, pick: (args: Loose[]) => T) {
+/** Is `on`, for the items that the listeners which feeds makes pass on. */
+export function queued<T>(
+  source: Loose,
+  options: OnOptions,
+  feeds: (receive: (items: T[]) => void) => Record<Name, Listener>,
+) {
   const queue = new Fifo<T>();
   const waiting: (() => void)[] = [];
   let failure: { error: unknown } | undefined;
@@ -193,15 +206,15 @@ export function queued<T>(source: Loose, name: Name, options: OnOptions, pick: (
     failure = { error };
     finish();
   };
-  const receive = (...args: unknown[]) => {
-    if (queue.push(pick(args)) > (options.highWaterMark ?? Infinity) && !paused) {
+  const receive = (items: T[]) => {
+    if (queue.pushAll(items) > (options.highWaterMark ?? Infinity) && !paused) {
       paused = true;
       source.pause();
     }
-    if (waiting.length > 0) waiting.shift()?.();
+    if (waiting.length > 0) for (const wake of waiting.splice(0, items.length)) wake();
   };
   const closers = Object.fromEntries((options.close ?? []).map((each) => [each, finish]));
-  const unlisten = listen(source, { ...closers, ...(source.on && { error: fail }), [name]: receive });
+  const unlisten = listen(source, { ...closers, ...(source.on && { error: fail }), ...feeds(receive) });
   unwatch = whenAborted(options.signal, fail);
   if (failure) throw failure.error;
   const awaitNext = async (): Promise<IteratorResult<T>> => {

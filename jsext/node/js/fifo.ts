@@ -20,6 +20,13 @@ export class Fifo<T> {
     return this.#items.push(item) - this.#head;
   }
 
+  /** Returns the new length. Many items cost a copy of the queue. */
+  pushAll(items: T[]): number {
+    if (items.length === 1) return this.push(items[0]);
+    [this.#items, this.#head] = [this.drain().concat(items), 0];
+    return this.#items.length;
+  }
+
   unshift(item: T): void {
     if (this.#head > 0) this.#items[--this.#head] = item;
     else this.#items.unshift(item);
@@ -29,7 +36,8 @@ export class Fifo<T> {
   shift(): T {
     const item = this.#items[this.#head] as T;
     this.#items[this.#head++] = undefined;
-    if (this.#head > 64 && this.#head > this.length) [this.#items, this.#head] = [this.#items.slice(this.#head), 0];
+    if (this.#head > 64 && this.#head * 2 > this.#items.length)
+      [this.#items, this.#head] = [this.#items.slice(this.#head), 0];
     return item;
   }
 

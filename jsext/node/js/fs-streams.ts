@@ -168,6 +168,10 @@ export class WriteStream extends Writable {
     );
   }
 
+  override _writev(writes: { chunk: Uint8Array }[], done: Done): void {
+    this._write(Buffer.concat(writes.map(({ chunk }) => chunk)), "buffer", done);
+  }
+
   override _destroy(error: Error | null, done: Done): void {
     this.#file.close(error, done);
   }

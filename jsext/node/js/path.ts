@@ -1,6 +1,13 @@
 import { working } from "./cwd.ts";
 import { wrongType } from "./errors.ts";
 
+declare const native: {
+  /** Works out "." and "..", and drops needless slashes. */
+  clean(path: string): string;
+  /** Both paths are absolute. */
+  relative(from: string, to: string): string;
+};
+
 type Parsed = { root: string; dir: string; base: string; ext: string; name: string };
 
 function checked(path: string): string {
@@ -10,22 +17,9 @@ function checked(path: string): string {
 
 const isAbsolute = (path: string): boolean => checked(path).startsWith("/");
 
-/** Returns a path's names with "." and ".." worked out. */
-function segments(path: string): string[] {
-  const names: string[] = [];
-  for (const name of path.split("/")) {
-    if (name === "" || name === ".") continue;
-    if (name === ".." && names.length > 0 && names.at(-1) !== "..") names.pop();
-    else if (name !== ".." || !isAbsolute(path)) names.push(name);
-  }
-  return names;
-}
-
 function normalize(path: string): string {
-  const body = segments(checked(path)).join("/");
-  const end = path.endsWith("/") ? "/" : "";
-  if (isAbsolute(path)) return body ? `/${body}${end}` : "/";
-  return (body || ".") + end;
+  const clean = native.clean(checked(path));
+  return path.endsWith("/") && clean !== "/" ? `${clean}/` : clean;
 }
 
 function join(...paths: string[]): string {
@@ -34,16 +28,10 @@ function join(...paths: string[]): string {
 
 function resolve(...paths: string[]): string {
   const start = paths.findLastIndex(isAbsolute);
-  const parts = start < 0 ? [working.folder, ...paths] : paths.slice(start);
-  return `/${segments(parts.join("/")).join("/")}`;
+  return native.clean((start < 0 ? [working.folder].concat(paths) : paths.slice(start)).join("/"));
 }
 
-function relative(from: string, to: string): string {
-  const [source, target] = [segments(resolve(from)), segments(resolve(to))];
-  let shared = 0;
-  while (shared < source.length && source[shared] === target[shared]) shared++;
-  return [...source.slice(shared).fill(".."), ...target.slice(shared)].join("/");
-}
+const relative = (from: string, to: string): string => native.relative(resolve(from), resolve(to));
 
 function parse(path: string): Parsed {
   const root = isAbsolute(path) ? "/" : "";

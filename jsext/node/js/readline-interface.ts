@@ -5,6 +5,9 @@ import { StringDecoder } from "./string_decoder.ts";
 
 type Options = { input: Loose; output?: Loose; prompt?: string; signal?: AbortSignal };
 
+/** The event that gives the iterator a chunk's lines at once, when nobody else listens for them. */
+const LINES = Symbol("lines");
+
 /** Reads lines from a stream. It never edits them as a terminal would. */
 export class Interface extends EventEmitter {
   input: Loose;
@@ -46,14 +49,16 @@ export class Interface extends EventEmitter {
     if (!decoded) return;
     const text = this.#afterReturn && decoded[0] === "\n" ? decoded.slice(1) : decoded;
     this.#afterReturn = decoded.endsWith("\r");
-    const lines = text.replaceAll("\r\n", "\n").replaceAll("\r", "\n").split("\n");
+    const lines = (text.includes("\r") ? text.replaceAll("\r\n", "\n").replaceAll("\r", "\n") : text).split("\n");
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop() as string;
-    for (const line of lines) {
+    if (!this.#answer && this.listenerCount("line") === 1 && this.emit(LINES, lines)) return;
+    for (let i = 0; i < lines.length; i++) {
       const answer = this.#answer;
-      this.#answer = undefined;
-      if (answer) answer(line);
-      else this.emit("line", line);
+      if (answer) {
+        this.#answer = undefined;
+        answer(lines[i]);
+      } else this.emit("line", lines[i]);
     }
   }
 
@@ -111,7 +116,10 @@ export class Interface extends EventEmitter {
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<string> {
-    this.#lines ??= queued(this, "line", { close: ["close"], highWaterMark: 1024 }, (args) => args[0]);
+    this.#lines ??= queued<string>(this, { close: ["close"], highWaterMark: 1024 }, (receive) => ({
+      line: (line) => receive([line]),
+      [LINES]: receive,
+    }));
     return this.#lines;
   }
 }

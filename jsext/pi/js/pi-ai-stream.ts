@@ -4,6 +4,12 @@ import { host } from "./host.ts";
 import { getCurrentSystemPrompt, getCurrentTools } from "./pi-ai-declarations.ts";
 import type { AssistantMessage, AssistantMessageEvent, Context, Message, Model, StreamOptions } from "./pi-ai-types.ts";
 
+/**
+ * Has a stream give its events, from the first that is unread, straight to a function, which saves several promises for each.
+ * The promise settles at the stream's end. It is undefined, and nothing is diverted, for any other kind of iterable.
+ */
+export let divert: <Event>(events: AsyncIterable<Event>, take: (event: Event) => void) => Promise<void> | undefined;
+
 /** Events for one reader, and the result that the last of them gives. */
 export class EventStream<Event, Result = Event> {
   #unread: Event[] = [];
@@ -13,7 +19,21 @@ export class EventStream<Event, Result = Event> {
   #result = new Promise<Result>((resolve) => {
     this.#settle = resolve;
   });
+  #take?: (event: Event) => void;
   protected done = false;
+
+  static {
+    divert = (events, take) => {
+      if (
+        !(events instanceof EventStream) ||
+        events[Symbol.asyncIterator] !== EventStream.prototype[Symbol.asyncIterator]
+      )
+        return undefined;
+      events.#take = take;
+      events.#unread.splice(events.#next).forEach(take);
+      return new Promise((ended) => (events.done ? ended() : events.#readers.push(ended)));
+    };
+  }
 
   constructor(
     private readonly isLast: (event: Event) => boolean,
@@ -22,9 +42,10 @@ export class EventStream<Event, Result = Event> {
 
   push(event: Event): void {
     if (this.done) return;
-    this.#unread.push(event);
+    if (this.#take) this.#take(event);
+    else this.#unread.push(event);
     if (this.isLast(event)) this.end(this.resultOf(event));
-    else this.#readers.shift()?.();
+    else if (!this.#take) this.#readers.shift()?.();
   }
 
   end(result?: Result): void {

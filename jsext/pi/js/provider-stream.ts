@@ -1,7 +1,7 @@
 // Running a provider's streamSimple for the session, which pulls its events as deltas.
 
 import { emit, providerHeaders, providerRequest } from "./events.ts";
-import { sessionHooks } from "./pi-ai-stream.ts";
+import { divert, sessionHooks } from "./pi-ai-stream.ts";
 import type { AssistantMessage, AssistantMessageEvent, Message, Model, StreamOptions, Tool } from "./pi-ai-types.ts";
 import { configOf } from "./providers.ts";
 
@@ -11,7 +11,15 @@ type Answer = Response & { message?: object };
 type Call = StreamOptions & { model: Model; system: string; messages: Message[]; tools: Tool[] };
 type Opening = { id: string; call: Call; headers: Record<string, string>; silent: boolean };
 
-const KINDS: Record<string, string> = { text: "text", thinking: "thinking", toolcall: "tool_args" };
+/** The kind of delta that each event of a block gives. */
+const KINDS: Record<string, string> = {};
+for (const step of ["start", "delta", "end"]) {
+  Object.assign(KINDS, {
+    [`text_${step}`]: "text",
+    [`thinking_${step}`]: "thinking",
+    [`toolcall_${step}`]: "tool_args",
+  });
+}
 /** The provider's events are left unread while this many deltas wait for the session. */
 const MAX_WAITING = 1000;
 
@@ -38,22 +46,34 @@ class Relay {
     if (event.type === "error") this.end({ ...event.error, stopReason: "error" });
     else if (event.type === "done")
       this.#finish({ ...event.message, stopReason: event.reason ?? event.message.stopReason });
-    else if (event.type !== "start") {
-      const kind = KINDS[event.type.split("_")[0]];
-      const delta = "delta" in event ? event.delta : "";
-      if (delta) this.#streamed.add(event.contentIndex);
-      if (kind) this.deltas.push({ kind, index: event.contentIndex, delta });
-      this.wake();
+    else if (event.type !== "start" && KINDS[event.type]) {
+      this.#append(KINDS[event.type], event.contentIndex, "delta" in event ? event.delta : "");
     }
+  }
+
+  /** Neighbours of one block that wait together are joined, as those of any other API are. */
+  #append(kind: string, index: number, delta: string): void {
+    const last = this.deltas[this.deltas.length - 1];
+    if (last?.delta && last.kind === kind && last.index === index && typeof delta === "string") {
+      last.delta += delta;
+      return;
+    }
+    if (delta) this.#streamed.add(index);
+    this.deltas.push({ kind, index, delta });
+    this.wake();
   }
 
   /** Text that came without deltas is passed on as one. */
   #finish(message: AssistantMessage): void {
     for (const [index, block] of message.content.entries()) {
-      if (block.type === "toolCall" || this.#streamed.has(index) || !KINDS[block.type]) continue;
+      if ((block.type !== "text" && block.type !== "thinking") || this.#streamed.has(index)) continue;
       this.deltas.push({ kind: block.type, index, delta: block.type === "text" ? block.text : block.thinking });
     }
     this.end(message);
+  }
+
+  fail(error: unknown): void {
+    this.end({ stopReason: "error", errorMessage: String((error as Error)?.message ?? error) });
   }
 
   end(message?: Partial<AssistantMessage> & { responseModel?: string }): void {
@@ -91,7 +111,20 @@ async function run(relay: Relay, { call, headers, silent }: Opening): Promise<vo
   // Providers read the prompt and tools from a leading system message, or from the context as they once did.
   const lead = { role: "system" as const, content: system, toolsAdded: tools, timestamp: 0 };
   const context = { systemPrompt: system, tools, messages: [lead, ...messages] };
-  for await (const event of await config.streamSimple(model, context, options)) {
+  await pass(await config.streamSimple(model, context, options), relay);
+}
+
+async function pass(events: AsyncIterable<AssistantMessageEvent>, relay: Relay): Promise<void> {
+  const { signal } = relay.controller;
+  const diverted = divert(events, (event) => {
+    try {
+      if (!signal.aborted && !relay.answer) relay.add(event);
+    } catch (error) {
+      relay.fail(error);
+    }
+  });
+  if (diverted) return diverted;
+  for await (const event of events) {
     if (signal.aborted) return;
     relay.add(event);
     if (relay.answer) return;
@@ -106,7 +139,7 @@ export function open(opening: Opening): void {
   relays.set(opening.id, relay);
   run(relay, opening).then(
     () => relay.end(),
-    (error) => relay.end({ stopReason: "error", errorMessage: String(error?.message ?? error) }),
+    (error) => relay.fail(error),
   );
 }
 

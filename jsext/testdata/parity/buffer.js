@@ -30,4 +30,6 @@ export default [
   () => Buffer.from(new ArrayBuffer(2), 3),
   () => Buffer.byteLength(1),
   () => [new Buffer("6869", "hex"), Buffer.name],
+  () => [-9, -2, 0, 1.5, 4, 9, NaN].map((at) => ["a", 97, 353, "", Buffer.from("ba")].map((part) => Buffer.from("xabab").subarray(1).indexOf(part, at))),
+  () => [Buffer.from("0a").indexOf("61", "hex"), Buffer.alloc(0).indexOf(1), Buffer.alloc(0).toString(), Buffer.from("abc").toString("latin1", 1), ["hex", "utf16le", "none", undefined].map((encoding) => Buffer.byteLength("ab12é", encoding))],
 ];

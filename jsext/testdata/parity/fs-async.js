@@ -36,4 +36,5 @@ export default [
   () => fs.watch("gone"),
   async () => { const size = await new Promise((done) => fs.watchFile("later", { interval: 5 }, (now) => (now.size ? done(now.size) : fs.writeFileSync("later", "12")))); fs.unwatchFile("later"); return size; },
   async () => [await fsp.rm("b", { recursive: true }), await fsp.access("b").catch((e) => e.code)],
+  async () => { const out = fs.createWriteStream("many", { start: 0 }); for (let i = 0; i < 500; i++) out.write(`${i},`); await new Promise((done) => out.end(done)); return [out.bytesWritten, fs.readFileSync("many", "utf8").slice(-12)]; },
 ];

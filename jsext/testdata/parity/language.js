@@ -25,4 +25,6 @@ export default [
   () => { const a = [1]; a.push(a); return [`${a}`, a.join.name, Array(3).fill(0), Object.setPrototypeOf({}, new Proxy({ x: 1 }, {})).x]; },
   () => { const kept = []; const P = new Proxy(function named() {}, { apply: (_, self, args) => kept.push(args), construct: (_, args, made) => (kept.push(args), { own: made === P }) }); P(1, 2); const made = new P(3, 4); P(5, 6); return [kept, made, P.name, typeof P]; },
   () => { const kept = [], handler = Object.freeze({ apply(_, self, args) { kept.push(args, this === handler); } }); const { proxy } = Proxy.revocable(() => {}, handler); proxy(1, 2); proxy(3, 4); return [kept, typeof Function.prototype.toString.call(proxy)]; },
+  () => { const endless = { toJSON: () => ({ a: endless }) }; return JSON.stringify(endless); },
+  () => { const shared = [1], holders = []; return [JSON.stringify({ a: shared, b: { c: shared, d: 2 } }, function (key, value) { holders.push(key in this); return value === 2 ? undefined : value; }, 1), holders, JSON.stringify({ a: 1, b: 2 }, ["b"]), JSON.stringify(Array(20000).fill([[]])).length]; },
 ];

@@ -14,4 +14,6 @@ export default [
   () => createInterface({ input: new PassThrough() }).question("?", { signal: AbortSignal.abort() }),
   () => { const rl = readline.createInterface({ input: new PassThrough() }); rl.close(); rl.question("?", () => {}); },
   () => { const out = new PassThrough(); readline.cursorTo(out, 2); readline.moveCursor(out, -1, 3); readline.clearLine(out, 0); return `${out.read()}`; },
+  async () => { const seen = [], rl = readline.createInterface(Readable.from(["a\nb\n", "c\nd"])).on("line", (line) => seen.push(line)); return [await Array.fromAsync(rl), seen]; },
+  async () => { const input = new PassThrough(), rl = createInterface({ input }), it = rl[Symbol.asyncIterator](), asked = [rl.question("?"), it.next(), it.next(), it.next()]; input.end("a\nb\nc\n"); return Promise.all(asked); },
 ];
