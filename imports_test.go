@@ -13,7 +13,7 @@ import (
 
 // layers lists the trees from the bottom up. A package imports only its own tree and those before it.
 var layers = []string{
-	"schema", "internal/prereq",
+	"schema", "internal/headstart", "internal/prereq",
 	"rpc",
 	"internal/config", "internal/secret", "internal/sandbox", "internal/proc",
 	"internal/journal", "internal/export",

@@ -13,6 +13,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 	"github.com/tidwall/gjson"
 
+	"primed/internal/headstart"
 	"primed/schema"
 )
 
@@ -54,6 +55,7 @@ type batch struct {
 
 // ReadObject gives the library the next envelope.
 func (s *stream) ReadObject(v any) error {
+	headstart.Stack()
 	for {
 		var envelope []byte
 		switch {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"primed/internal/agent"
+	"primed/internal/headstart"
 	"primed/schema"
 	"primed/session/ledger"
 	"primed/session/seats"
@@ -27,6 +28,7 @@ func (s *Session) advance() {
 }
 
 func (s *Session) execute(j *job, seat seats.Seat, r *run, runtime Runtime) {
+	headstart.Stack()
 	if err := awaitTurn(j.ctx, s.m.pause, seat); err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"primed/internal/config"
+	"primed/internal/headstart"
 	"primed/internal/secret"
 	"primed/modes/print"
 	"primed/modes/progress"
@@ -19,6 +20,8 @@ import (
 )
 
 func main() {
+	headstart.Stack()
+	go headstart.Encoders()
 	postponeCollection()
 	os.Exit(exitCode(execute(os.Args[1:])))
 }

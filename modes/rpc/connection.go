@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"primed/internal/headstart"
 	wire "primed/rpc"
 	"primed/schema"
 	"primed/session"
@@ -78,6 +79,7 @@ func (c *connection) handle(in *wire.Request) {
 	awaitTurn, tookEffect := c.order.enter(r.sessions)
 	r.tookEffect = tookEffect
 	go func() {
+		headstart.Stack()
 		awaitTurn()
 		result, err := c.guarded(in.Method, run)
 		tookEffect()
