@@ -23,7 +23,7 @@ var layers = []string{
 	"session/ledger", "session/audience", "session",
 	"jsext",
 	"internal/hooks", "internal/task", "internal/approval", "internal/budget", "internal/gate", "internal/answer", "internal/subagent",
-	"internal/host", "internal/doctor", "internal/metrics",
+	"internal/host", "internal/doctor", "internal/autostart", "internal/prune", "internal/metrics",
 	"client", "examples/go",
 	"modes/rpc", "modes/web",
 	"modes/progress",

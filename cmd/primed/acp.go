@@ -20,7 +20,7 @@ func (f *runFlags) serveEditor(at place, defaults schema.Defaults) error {
 		},
 	}
 	if f.connect {
-		daemon, err := reachDaemon(signals, at)
+		daemon, err := at.daemon().Reach(signals)
 		if err != nil {
 			return err
 		}

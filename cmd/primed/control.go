@@ -6,22 +6,17 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"primed/client"
+	"primed/internal/autostart"
 	"primed/internal/config"
 	"primed/modes/attach"
 	"primed/modes/print"
 	"primed/rpc"
 	"primed/schema"
 )
-
-func printJSON(v any) error {
-	_, err := os.Stdout.Write(append(schema.MustMarshal(v), '\n'))
-	return err
-}
 
 func newCall() *cobra.Command {
 	var f placeFlags
@@ -30,14 +25,13 @@ func newCall() *cobra.Command {
 		Short:   "Send one request to the daemon and print its result",
 		Example: `  primed call session.prompt '{"sessionId": "nightly", "text": "Carry on"}'`,
 		Args:    takes(1, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: f.at(func(at place, args []string) error {
 			params, err := callParams(args[1:])
 			if err != nil {
 				return err
 			}
-			return withDaemon(&f, func(ctx context.Context, c *client.Client, at place) error {
-				here := schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: at.cwd}}
-				if _, err := c.Initialize(ctx, schema.InitializeParams{Defaults: &here}); err != nil {
+			return at.withDaemon(func(ctx context.Context, c *client.Client) error {
+				if _, err := c.Initialize(ctx, schema.InitializeParams{Defaults: new(at.here())}); err != nil {
 					return err
 				}
 				var result schema.JSON
@@ -46,7 +40,7 @@ func newCall() *cobra.Command {
 				}
 				return printJSON(result)
 			})
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	return cmd
@@ -78,19 +72,6 @@ func callParams(args []string) (params schema.JSON, err error) {
 	return params, nil
 }
 
-// status describes the daemon, without counting the client that asks.
-func status(ctx context.Context, c *client.Client) (schema.DaemonStatus, error) {
-	const patience = 10 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	s, err := c.Status(ctx)
-	if ctx.Err() != nil {
-		return s, fmt.Errorf("the daemon has not answered for %s", patience)
-	}
-	s.Clients--
-	return s, err
-}
-
 func newStatus() *cobra.Command {
 	var f placeFlags
 	var asJSON bool
@@ -99,8 +80,8 @@ func newStatus() *cobra.Command {
 		Short:   "Describe the daemon, or exit 1 if none runs",
 		Example: "  primed status\n  primed status --json | jq .pid",
 		Args:    takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			return withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
+		RunE: f.at(func(at place, _ []string) error {
+			return at.withDaemon(func(ctx context.Context, c *client.Client) error {
 				s, err := status(ctx, c)
 				if err != nil {
 					return err
@@ -108,26 +89,29 @@ func newStatus() *cobra.Command {
 				if asJSON {
 					return printJSON(s)
 				}
-				state := "running"
-				if s.Draining {
-					state = "draining"
-				}
-				counts := fmt.Sprintf("%d running, %d idle", s.Sessions.Running, s.Sessions.Idle)
-				if s.Sessions.Queued > 0 {
-					counts += fmt.Sprintf(", %d waiting to run", s.Sessions.Queued)
-				}
-				if s.Address != "" {
-					s.Socket += "\naddress   " + s.Address
-				}
-				_, err = fmt.Fprintf(printable{os.Stdout}, "state     %s since %s\nprocess   %d, version %s\nsocket    %s\nfolder    %s\nclients   %d\nsessions  %s\n",
-					state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients, counts)
-				return err
+				return printStatus(s)
 			})
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func printStatus(s schema.DaemonStatus) error {
+	state := "running"
+	if s.Draining {
+		state = "draining"
+	}
+	counts := fmt.Sprintf("%d running, %d idle", s.Sessions.Running, s.Sessions.Idle)
+	if s.Sessions.Queued > 0 {
+		counts += fmt.Sprintf(", %d waiting to run", s.Sessions.Queued)
+	}
+	if s.Address != "" {
+		s.Socket += "\naddress   " + s.Address
+	}
+	return show("state     %s since %s\nprocess   %d, version %s\nsocket    %s\nfolder    %s\nclients   %d\nsessions  %s",
+		state, s.StartedAt, s.PID, s.Version, s.Socket, s.AgentDir, s.Clients, counts)
 }
 
 func newStop() *cobra.Command {
@@ -137,8 +121,8 @@ func newStop() *cobra.Command {
 		Short:   "Let running tools finish, and wait for the daemon to exit",
 		Example: "  primed stop\n  primed stop && primed serve",
 		Args:    takes(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			err := withDaemon(&f, func(ctx context.Context, c *client.Client, _ place) error {
+		RunE: f.at(func(at place, _ []string) error {
+			err := at.withDaemon(func(ctx context.Context, c *client.Client) error {
 				s, err := status(ctx, c)
 				if err == nil {
 					err = c.Shutdown(ctx)
@@ -152,12 +136,12 @@ func newStop() *cobra.Command {
 				<-c.Closed()
 				return nil
 			})
-			if errors.Is(err, errNoDaemon) {
+			if errors.Is(err, autostart.ErrNoDaemon) {
 				warn(err.Error())
 				return nil
 			}
 			return err
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	return cmd
@@ -175,18 +159,14 @@ for approval. Ctrl-C leaves at once, and Ctrl-D when the session's runs have end
 If the daemon stops or dies, attach waits for the next and carries on.`,
 		Example: "  primed attach nightly\n  primed attach nightly --after 120",
 		Args:    takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			at, err := f.place()
-			if err != nil {
-				return err
-			}
-			dial := func(context.Context) (io.ReadWriteCloser, error) { return dialDaemon(at) }
-			err = attach.Run(untilSignal(exitAtOnce), attach.Job{Dial: dial, SessionID: args[0], After: after, Stdin: os.Stdin, Stdout: os.Stdout})
-			if errors.Is(err, errNoDaemon) {
+		RunE: f.at(func(at place, args []string) error {
+			dial := func(context.Context) (io.ReadWriteCloser, error) { return at.daemon().Dial() }
+			err := attach.Run(untilSignal(exitAtOnce), attach.Job{Dial: dial, SessionID: args[0], After: after, Stdin: os.Stdin, Stdout: os.Stdout})
+			if errors.Is(err, autostart.ErrNoDaemon) {
 				return fmt.Errorf("%w; `primed serve` starts one, and resumes unfinished runs", err)
 			}
 			return err
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	cmd.Flags().Int64Var(&after, "after", 0, "show only what came after this `seq`")

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"primed/client"
+	"primed/internal/autostart"
 	"primed/internal/config"
 	"primed/internal/doctor"
 	"primed/jsext"
@@ -71,12 +72,12 @@ func runDoctor(f *sessionFlags, asJSON, online bool) error {
 
 // askDaemon returns nil if none runs.
 func (p place) askDaemon(ctx context.Context) (found *schema.DaemonStatus, err error) {
-	err = useDaemon(p, func(_ context.Context, c *client.Client, _ place) error {
+	err = p.withDaemon(func(_ context.Context, c *client.Client) error {
 		s, err := status(ctx, c)
 		found = &s
 		return err
 	})
-	if errors.Is(err, errNoDaemon) {
+	if errors.Is(err, autostart.ErrNoDaemon) {
 		return nil, nil
 	}
 	return found, err

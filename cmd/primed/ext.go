@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync/atomic"
 
@@ -30,12 +29,6 @@ func newExt() *cobra.Command {
 	}
 	cmd.AddCommand(newExtNew(), newExtCheck(), newExtCall(), newExtTest(), newExtTypes())
 	return cmd
-}
-
-// show writes a line that may hold an extension's words to stdout.
-func show(format string, args ...any) error {
-	_, err := fmt.Fprintf(printable{os.Stdout}, format+"\n", args...)
-	return err
 }
 
 func newExtNew() *cobra.Command {
@@ -152,13 +145,9 @@ func newExtCall() *cobra.Command {
 
 func printResult(result schema.ToolResult, asJSON bool) error {
 	if asJSON {
-		return printJSON(schema.MustMarshal(result))
+		return printJSON(result)
 	}
-	var out io.Writer = os.Stdout
-	if !isRedirected(os.Stdout) {
-		out = printable{out}
-	}
-	_, err := io.WriteString(out, strings.TrimSuffix(result.Content.Text(), "\n")+"\n")
+	_, err := io.WriteString(exactStdout(), strings.TrimSuffix(result.Content.Text(), "\n")+"\n")
 	return err
 }
 

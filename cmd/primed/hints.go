@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"primed/internal/journal"
+	"primed/internal/journal/pifolder"
 	"primed/internal/model"
 	"primed/schema"
 )
@@ -65,15 +66,6 @@ func namesPath(err error, path string) bool {
 	return strings.Contains(text, path+":") || strings.Contains(text, path+" ")
 }
 
-// placeOf returns the place that a command's parsed flags give.
-func placeOf(flags *pflag.FlagSet) (place, error) {
-	var f placeFlags
-	if flag := flags.Lookup("agent-dir"); flag != nil {
-		f.agentDir = flag.Value.String()
-	}
-	return f.place()
-}
-
 // nearestPath returns an absolute path with each part that does not exist replaced by the nearest that does, or "".
 func nearestPath(path string) string {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -97,7 +89,7 @@ func nearestPath(path string) string {
 
 // sessionHint offers the recent session whose id or name is nearest.
 func sessionHint(at place, given string) string {
-	store := journal.NewFiles(at.agentDir.State(), "")
+	store := at.files()
 	var ids, names []string
 	for listed, err := range store.Recent("", "") {
 		if err != nil || len(ids) == maxSessions {
@@ -112,6 +104,9 @@ func sessionHint(at place, given string) string {
 			return hint
 		}
 		name = schema.Nearest(given, names)
+	}
+	if name == "" && pifolder.List(at.agentDir, "") != nil {
+		return "; primed sessions lists them, and with --pi those of pi"
 	}
 	if name == "" {
 		return "; primed sessions lists them"

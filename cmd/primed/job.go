@@ -26,10 +26,7 @@ func (f *runFlags) runPrint(at place, args []string, dash int) error {
 		return err
 	}
 	defer release()
-	job := print.Job{JSON: f.mode == "json", Stdout: os.Stdout, Progress: view, Input: f.input(at, args, dash)}
-	if !isRedirected(os.Stdout) {
-		job.Stdout = printable{os.Stdout}
-	}
+	job := print.Job{JSON: f.mode == "json", Stdout: exactStdout(), Progress: view, Input: f.input(at, args, dash)}
 	var choice print.Choice
 	err = print.UnlessStopped(ctx, func() (err error) { // a flag may name a pipe
 		choice, err = f.choice(at)
@@ -45,7 +42,7 @@ func (f *runFlags) runPrint(at place, args []string, dash int) error {
 	log := f.plainLog(at, view)
 	stop := func() {}
 	if f.connect {
-		job.Connect = func(ctx context.Context) (io.ReadWriteCloser, error) { return reachDaemon(ctx, at) }
+		job.Connect = func(ctx context.Context) (io.ReadWriteCloser, error) { return at.daemon().Reach(ctx) }
 		job.Fault = func(text string) { log.Error().Msg(text) } // the daemon's log is not the user's to see
 	} else {
 		here := schema.Defaults{SessionOptions: schema.SessionOptions{Cwd: job.Session.Cwd}}
@@ -108,12 +105,6 @@ func (f *runFlags) newView(at place) *progress.View {
 		o.Level = progress.Warnings
 	}
 	return progress.New(o)
-}
-
-func sameStream(a, b *os.File) bool {
-	x, _ := a.Stat()
-	y, _ := b.Stat()
-	return os.SameFile(x, y)
 }
 
 // report says on stderr how the job ended.

@@ -136,11 +136,27 @@ func followFromPi(r *reader) {
 	equal(t, lastRequest(w).Texts("tool"), []string{"from the user", "from the project"})
 
 	w.Env["PRIMED_AGENT_DIR"] = pi
+	_, stderr = w.Run(0, "sessions")
+	contains(t, stderr, "pi has 2 of its own, which --pi lists")
+	out, _ = w.Run(0, "sessions", "--pi")
+	contains(t, out, "\n0198-here ", "/no/such/place  plant the beans\n", "\n0198-there ", "paint the shed\n")
+	for _, narrowed := range []string{"--cwd=.", "--limit=1"} {
+		out, _ = w.Run(0, "sessions", "--pi", narrowed)
+		equal(t, strings.Count(out, "0198-"), 1)
+	}
+	out, _ = w.Run(0, "export", "0198-there", "--format", "md")
+	contains(t, out, "paint the shed")
 	w.Run(0, "-p", "-c", "Go on")
 	equal(t, lastRequest(w).Texts("user"), []string{"plant the beans", "Where were we?", "Go on"})
 	w.Run(0, "-p", "--session", "0198-there", "Which colour?")
 	w.Run(0, "-p", "--session", "0198-there", "Green")
 	equal(t, lastRequest(w).Texts("user"), []string{"paint the shed", "Which colour?", "Green"})
+	w.Run(0, "-p", "--fork", "0198-there", "Or red")
+	equal(t, lastRequest(w).Texts("user"), []string{"paint the shed", "Which colour?", "Green", "Or red"})
+	w.Run(0, "-p", "--fork", "0198-here", "Or peas")
+	equal(t, lastRequest(w).Texts("user"), []string{"plant the beans", "Or peas"})
 	w.Run(2, "-p", "--session", "0198-nowhere", "Hello")
+	_, stderr = w.Run(2, "-p", "--fork", "unheard-of", "Hello")
+	contains(t, stderr, "with --pi those of pi")
 	equal(t, w.Read(here), before)
 }

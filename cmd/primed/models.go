@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -28,15 +24,15 @@ func newModels() *cobra.Command {
 		Use:     "models [FILTER...]",
 		Short:   "List the models that can be used, with their windows and prices",
 		Example: "  primed models\n  primed models --all anthropic sonnet",
-		RunE: func(_ *cobra.Command, words []string) error {
-			return withOwnProcess(&f.placeFlags, func(ctx context.Context, c *client.Client, _ place) error {
+		RunE: f.at(func(at place, words []string) error {
+			return at.withOwnProcess(nil, func(ctx context.Context, c *client.Client) error {
 				models, err := f.list(ctx, c, words)
 				if err != nil {
 					return err
 				}
 				return f.print(models, words)
 			})
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.all, "all", false, "also list those that lack a key")
@@ -52,16 +48,11 @@ func newModels() *cobra.Command {
 // It asks a session that stores nothing, as extensions register their models with a session.
 func (f *modelsFlags) list(ctx context.Context, c *client.Client, words []string) ([]schema.ListedModel, error) {
 	var p schema.CreateParams
-	p.Ephemeral, p.Extensions, p.NoExtensions = new(true), f.extensions, &f.noExtensions
+	p.Extensions, p.NoExtensions = f.extensions, &f.noExtensions
 	if f.trust {
 		p.Trust = &f.trust
 	}
-	info, err := c.Create(ctx, p)
-	if schema.KindOf(err) == schema.Untrusted {
-		warn("the project is not trusted, so its extensions' models are left out; add --trust to see them")
-		p.Trust = new(false)
-		info, err = c.Create(ctx, p)
-	}
+	info, err := createToList(ctx, c, p, "extensions' models")
 	if err != nil {
 		return nil, err
 	}
@@ -85,21 +76,19 @@ func (f *modelsFlags) print(models []schema.ListedModel, words []string) error {
 	if len(models) == 0 {
 		return fmt.Errorf("no listed model matches %q; a model that is not listed still works as --model PROVIDER/ID", strings.Join(words, " "))
 	}
-	out := bufio.NewWriter(os.Stdout)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "MODEL\tWINDOW\tOUTPUT\t$ IN\t$ OUT\tTHINKS\tIMAGES\tUSABLE")
+	var rows [][]string
 	yes := map[bool]string{true: "yes", false: "no"}
 	for _, m := range models {
-		prices, usable := "?\t?", "yes"
+		input, output, usable := "?", "?", "yes"
 		if m.Cost != nil {
-			prices = fmt.Sprintf("%.4g\t%.4g", m.Cost.Input, m.Cost.Output)
+			input, output = fmt.Sprintf("%.4g", m.Cost.Input), fmt.Sprintf("%.4g", m.Cost.Output)
 		}
 		if !m.Usable {
-			usable = cell(m.Problem)
+			usable = m.Problem
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", cell(m.Name()), tokens(m.ContextWindow), tokens(m.MaxTokens), prices, yes[m.Reasoning], yes[m.Images], usable)
+		rows = append(rows, []string{m.Name(), tokens(m.ContextWindow), tokens(m.MaxTokens), input, output, yes[m.Reasoning], yes[m.Images], usable})
 	}
-	return cmp.Or(table.Flush(), out.Flush())
+	return printTable("MODEL\tWINDOW\tOUTPUT\t$ IN\t$ OUT\tTHINKS\tIMAGES\tUSABLE", rows)
 }
 
 func tokens(count int64) string {
@@ -107,16 +96,4 @@ func tokens(count int64) string {
 		return fmt.Sprintf("%.3gM", float64(count)/1e6)
 	}
 	return fmt.Sprintf("%.3gK", float64(count)/1e3)
-}
-
-// modelAndThinking reads --provider, and a level after the model's last colon. --thinking wins over that.
-func modelAndThinking(provider, model, thinking string) (string, string) {
-	if provider != "" && !strings.HasPrefix(model, provider+"/") {
-		model = provider + "/" + model
-	}
-	colon := strings.LastIndex(model, ":")
-	if level := model[colon+1:]; colon > 0 && slices.Contains(schema.ThinkingLevels(), level) && !strings.HasPrefix(model, schema.ReplayAPI+"/") {
-		return model[:colon], cmp.Or(thinking, level)
-	}
-	return model, thinking
 }

@@ -1,55 +1,17 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"primed/internal/config"
 	"primed/internal/journal"
-	"primed/internal/journal/postgres"
 	"primed/schema"
 )
-
-const (
-	// inFiles stands for the agent folder's sessions where a database's URL could.
-	inFiles = "files"
-	// visitLease is a command's. It is short, because what a killed command had claimed stays in use for so long.
-	visitLease = 3 * time.Second
-)
-
-// A storeFlag names where a command that is no daemon finds sessions.
-type storeFlag string
-
-func (f *storeFlag) register(flags *pflag.FlagSet) {
-	flags.StringVar((*string)(f), "store", "", "use the sessions in the PostgreSQL database at this `URL` (or PRIMED_STORE), or with \"files\" those in files")
-}
-
-func (f storeFlag) resolve(at place) string {
-	return cmp.Or(string(f), at.env["PRIMED_STORE"], inFiles)
-}
-
-// open returns the store, and what closes it. In a database the process is a node that has no address and takes no work.
-func (f storeFlag) open(at place) (journal.Store, func(), error) {
-	url := f.resolve(at)
-	if url == inFiles {
-		return journal.NewFiles(at.agentDir.State(), ""), func() {}, nil
-	}
-	at.secrets.AddKey("PGPASSWORD", postgres.Password(url))
-	store, err := postgres.Open(context.Background(), postgres.Config{URL: url, Lease: visitLease, Log: zerolog.Nop()})
-	if err != nil {
-		return nil, nil, at.secrets.Error(err)
-	}
-	store.GiveUp() // a command fails rather than waits out an outage
-	return store, store.Close, nil
-}
 
 func newMove() *cobra.Command {
 	var f placeFlags
@@ -58,13 +20,9 @@ func newMove() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "move (ID... | --all) --to (URL | files)",
 		Short: "Move sessions, with their subagents, between files and a PostgreSQL database",
-		Example: "  primed sessions move nightly --to postgres://primed@db/primed\n" +
-			"  primed sessions move --all --from postgres://primed@db/primed --to files",
-		RunE: func(_ *cobra.Command, ids []string) error {
-			at, err := f.place()
-			if err != nil {
-				return err
-			}
+		Example: "  primed sessions move nightly --to postgres://primed@db.internal/primed\n" +
+			"  primed sessions move --all --from postgres://primed@db.internal/primed --to files",
+		RunE: f.at(func(at place, ids []string) error {
 			if from == "" && to != inFiles {
 				from = inFiles
 			}
@@ -90,7 +48,7 @@ func newMove() *cobra.Command {
 				}
 			}
 			return moveEach(source, target, ids)
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	cmd.Flags().StringVar((*string)(&to), "to", "", "a database's `URL`, or \"files\"")

@@ -80,3 +80,12 @@ func TestAMoveThatMakesNoSenseIsRefusedWithTheReason(t *testing.T) {
 		contains(t, stderr, reason)
 	}
 }
+
+func TestADaemonTakesFilesForItsStoreAsTheOtherCommandsDo(t *testing.T) {
+	w := world(t)
+	w.Env["PRIMED_STORE"] = "files"
+	w.Serve()
+	c := w.Connect()
+	c.Ask(c.Session(P{"id": "here"}), "hello")
+	contains(t, w.Read(w.Journal("here")), "hello")
+}

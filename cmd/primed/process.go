@@ -4,14 +4,12 @@ import (
 	"context"
 	"io"
 	"net"
-	"os"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"primed/internal/host"
 	"primed/internal/journal"
-	"primed/modes/progress"
 	"primed/modes/rpc"
 	"primed/schema"
 	"primed/session"
@@ -51,7 +49,7 @@ type role struct {
 
 func newProcess(at place, r role) *process {
 	if r.store == nil {
-		r.store = journal.NewFiles(at.agentDir.State(), "")
+		r.store = at.files()
 	}
 	p := &process{log: r.log, host: host.New(at.agentDir, at.env, r.log, r.watch)}
 	if !r.traceless && !at.stateless {
@@ -99,45 +97,4 @@ func (p *process) abort() {
 	cancel()
 	p.drain(now)
 	p.hangUp()
-}
-
-// newLog returns the log, which goes to stderr: as plain lines for people, or as JSON with times for a daemon's collector.
-func (f *sessionFlags) newLog(at place, daemon bool) zerolog.Logger {
-	if daemon {
-		return zerolog.New(at.secrets.Log(escaped{os.Stderr})).Level(f.logLevel()).With().Timestamp().Logger()
-	}
-	return f.plainLog(at, progress.New(progress.Options{Out: os.Stderr, Log: true}))
-}
-
-func (f *sessionFlags) plainLog(at place, view *progress.View) zerolog.Logger {
-	return zerolog.New(at.secrets.Log(zerolog.ConsoleWriter{
-		Out: view, NoColor: true,
-		PartsExclude: []string{zerolog.TimestampFieldName}, FieldsExclude: []string{"session"},
-	})).Level(f.logLevel())
-}
-
-func (f *sessionFlags) logLevel() zerolog.Level {
-	switch {
-	case f.verbose:
-		return zerolog.DebugLevel
-	case f.quiet:
-		return zerolog.ErrorLevel
-	}
-	return zerolog.InfoLevel
-}
-
-// escaped keeps lines of JSON from driving the terminal of whoever reads them.
-type escaped struct{ io.Writer }
-
-func (w escaped) Write(line []byte) (int, error) {
-	_, err := w.Writer.Write(schema.EscapeControls(line))
-	return len(line), err
-}
-
-// printable keeps what an extension or a model says from driving the terminal.
-type printable struct{ io.Writer }
-
-func (w printable) Write(text []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, schema.StripEscapes(string(text), false))
-	return len(text), err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -107,13 +106,4 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// stdinIsPiped reports whether stdin is a pipe, a socket or a file.
-func stdinIsPiped() bool { return isRedirected(os.Stdin) }
-
-// isRedirected reports whether a stream is open, and is no terminal or other device.
-func isRedirected(stream *os.File) bool {
-	info, err := stream.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice == 0
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"primed/internal/config"
-	"primed/internal/journal"
+	"primed/internal/journal/pifolder"
 	"primed/modes/print"
 	"primed/schema"
 )
@@ -109,7 +109,12 @@ func (f *runFlags) choice(at place) (print.Choice, error) {
 	} else if f.flags.Changed("fork") {
 		choice.Fork, choice.Import, err = idOrPath(at, "--fork", f.fork)
 	}
-	choice.Inherited = func() string { return at.piSession(choice.Existing, config.RealPath(defaults.Cwd)) }
+	choice.Inherited = func() string {
+		if choice.Continue {
+			return pifolder.Latest(at.agentDir, defaults.Cwd)
+		}
+		return pifolder.Find(at.agentDir, cmp.Or(choice.Existing, choice.Fork))
+	}
 	return choice, err
 }
 
@@ -118,7 +123,7 @@ func idOrPath(at place, flag, value string) (id, path string, err error) {
 	if value == "" {
 		return "", "", schema.Invalid.Errorf("%s needs a session's id or a file's path", flag)
 	}
-	store := journal.NewFiles(at.agentDir.State(), "")
+	store := at.files()
 	exists := func(path string) bool { info, err := os.Stat(path); return err == nil && !info.IsDir() }
 	path = at.env.Abs(at.cwd, value)
 	if schema.CheckSessionID(value) == nil && (exists(store.Path(value)) || !exists(path) && filepath.Ext(value) != ".jsonl") {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"time"
@@ -19,28 +18,26 @@ const shortestLease = 500 * time.Millisecond
 
 // clusterFlags make a daemon a node of those that share a database.
 type clusterFlags struct {
-	store string
+	store storeFlag
 	lease time.Duration
 }
 
 func (f *clusterFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.store, "store", "", "keep sessions in the PostgreSQL database at this `URL`, with other daemons (or PRIMED_STORE)")
+	flags.StringVar((*string)(&f.store), "store", "", "keep sessions in the PostgreSQL database at this `URL`, with other daemons (or PRIMED_STORE)")
 	flags.DurationVar(&f.lease, "lease", 10*time.Second, "how long a silent node keeps its sessions")
 }
 
 // join returns nil if sessions are kept in files.
 func (f *clusterFlags) join(ctx context.Context, at place, address string, log zerolog.Logger) (*postgres.Store, error) {
-	url := cmp.Or(f.store, at.env["PRIMED_STORE"])
+	url := f.store.resolve(at)
 	switch {
-	case url == "":
+	case url == inFiles:
 		return nil, nil
 	case f.lease < shortestLease:
 		return nil, schema.Invalid.Errorf("--lease must be at least %v", shortestLease)
 	}
-	at.secrets.AddKey("PGPASSWORD", postgres.Password(url))
 	machine, _ := os.Hostname() // without it, a predecessor is only waited for
-	store, err := postgres.Open(ctx, postgres.Config{URL: url, Lease: f.lease, Address: address, Place: machine + ":" + at.socket(), Log: log})
-	return store, at.secrets.Error(err)
+	return at.openDatabase(ctx, postgres.Config{URL: url, Lease: f.lease, Address: address, Place: machine + ":" + at.socket(), Log: log})
 }
 
 // reach returns the way to the other nodes. The network may be nil.

@@ -40,7 +40,7 @@ func serveStdio(p *process) error {
 // relayStdio joins stdio to the daemon, whose new sessions then get the caller's folder, environment and flags.
 func relayStdio(at place, defaults schema.Defaults) error {
 	signals := untilSignal(exitAtOnce)
-	daemon, err := reachDaemon(signals, at)
+	daemon, err := at.daemon().Reach(signals)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func checkConfinement(at place, modes schema.Confinement) error {
 	if modes == (schema.Confinement{}) {
 		return nil
 	}
-	return useDaemon(at, func(ctx context.Context, c *client.Client, _ place) error {
+	return at.withDaemon(func(ctx context.Context, c *client.Client) error {
 		_, err := c.Initialize(ctx, schema.InitializeParams{Defaults: &schema.Defaults{SessionOptions: schema.SessionOptions{Confinement: modes}}})
 		return err
 	})
@@ -82,7 +82,7 @@ func checkConfinement(at place, modes schema.Confinement) error {
 // howDaemonLeft returns an error if a connection ended because the daemon died. One
 // that is stopped answers what it has read and removes its socket; one that dies leaves it.
 func howDaemonLeft(at place) error {
-	err := useDaemon(at, func(ctx context.Context, c *client.Client, _ place) error {
+	err := at.withDaemon(func(ctx context.Context, c *client.Client) error {
 		_, err := status(ctx, c)
 		return err
 	})

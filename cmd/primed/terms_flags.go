@@ -10,37 +10,6 @@ import (
 	"primed/schema"
 )
 
-// An optionalFlag leaves its value nil unless it is given.
-type optionalFlag[T any] struct {
-	value **T
-	parse func(string) (T, error)
-}
-
-func (optionalFlag[T]) String() string { return "" }
-func (optionalFlag[T]) Type() string   { return "value" }
-
-func (f optionalFlag[T]) Set(text string) error {
-	value, err := f.parse(text)
-	*f.value = &value
-	return err
-}
-
-func wholeNumber[T int | int64](text string) (T, error) {
-	number, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return 0, schema.Invalid.Errorf("must be a whole number")
-	}
-	return T(number), nil
-}
-
-func dollars(text string) (float64, error) {
-	number, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		return 0, schema.Invalid.Errorf("must be a number of dollars, such as 0.50")
-	}
-	return number, nil
-}
-
 // termsFlags say what a run may spend and what it must achieve.
 type termsFlags struct {
 	given      schema.Terms

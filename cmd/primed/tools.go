@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -30,12 +28,11 @@ func newTools(added *extensionFlags) *cobra.Command {
 			if asJSON {
 				return printJSON(schema.ToolList{Tools: list})
 			}
-			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "TOOL\tSTATE\tSOURCE")
+			var rows [][]string
 			for _, tool := range list {
-				fmt.Fprintf(table, "%s\t%s\t%s\n", cell(tool.Name), tool.State, cell(tool.Source))
+				rows = append(rows, []string{tool.Name, tool.State, tool.Source})
 			}
-			return table.Flush()
+			return printTable("TOOL\tSTATE\tSOURCE", rows)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with descriptions and parameters")
@@ -60,13 +57,7 @@ func (f *sessionFlags) listTools() ([]schema.ListedTool, error) {
 	c := client.New(p.connect(), view.Handle)
 	defer c.Close()
 	ctx := untilSignal(exitAtOnce)
-	info, err := c.Create(ctx, schema.CreateParams{})
-	if schema.KindOf(err) == schema.Untrusted {
-		warn("the project is not trusted, so its tools are left out; add --trust to see them")
-		var without schema.CreateParams
-		without.Trust = new(false)
-		info, err = c.Create(ctx, without)
-	}
+	info, err := createToList(ctx, c, schema.CreateParams{}, "tools")
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}

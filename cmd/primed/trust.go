@@ -16,11 +16,7 @@ func newTrust() *cobra.Command {
 		Short:   "Let a project's agent folder run its code",
 		Example: "  primed trust\n  primed trust ~/src/shop --revoke",
 		Args:    takes(0, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			at, err := f.place()
-			if err != nil {
-				return err
-			}
+		RunE: f.at(func(at place, args []string) error {
 			given := append(args, ".")[0]
 			if given == "" {
 				return schema.Invalid.Errorf("trust: the path is empty")
@@ -30,6 +26,7 @@ func newTrust() *cobra.Command {
 				return schema.Invalid.Errorf("trust %s: it is not a folder", dir)
 			}
 			project := at.agentDir.FindProject(at.agentDir.Outside(dir), at.env)
+			var err error
 			outcome := "is trusted"
 			if !revoke {
 				err = at.agentDir.Trust(project)
@@ -42,7 +39,7 @@ func newTrust() *cobra.Command {
 				err = show("%s %s", project.Root, outcome)
 			}
 			return err
-		},
+		}),
 	}
 	f.registerAgentDir(cmd.Flags())
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")

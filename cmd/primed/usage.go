@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"primed/internal/journal"
 	"primed/schema"
 	"primed/tools"
 	"primed/tools/builtin"
@@ -45,10 +45,21 @@ func refuseStrayPrompt(root *cobra.Command, args []string) error {
 	return refusePackageCommand(args)
 }
 
+// refusePackageCommand keeps such as "install npm:kit" from going to a model, which has a shell to act on it.
+func refusePackageCommand(args []string) error {
+	isSource := func(arg string) bool {
+		return !strings.Contains(arg, " ") && (strings.HasPrefix(arg, "npm:") || strings.HasPrefix(arg, "git:"))
+	}
+	if slices.Contains([]string{"install", "remove", "uninstall", "update"}, args[0]) && len(args) == 2 && isSource(args[1]) {
+		return schema.Invalid.Errorf("unknown command %q; primed manages no packages, but loads those of `pi install`; %s", args[0], promptRemedy)
+	}
+	return nil
+}
+
 func isSession(flags *pflag.FlagSet, id string) bool {
 	at, err := placeOf(flags)
 	if err == nil && schema.CheckSessionID(id) == nil {
-		_, err = os.Stat(journal.NewFiles(at.agentDir.State(), "").Path(id))
+		_, err = os.Stat(at.files().Path(id))
 		return err == nil
 	}
 	return false

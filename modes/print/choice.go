@@ -14,7 +14,7 @@ type Choice struct {
 	Continue bool
 	// Existing is a session that must exist.
 	Existing string
-	// Inherited returns another program's file to import if Continue or Existing finds no session, or "".
+	// Inherited returns another program's file to import if Continue, Existing or Fork finds no session, or "".
 	Inherited func() string
 }
 
@@ -49,6 +49,13 @@ func (choice Choice) open(ctx context.Context, c *client.Client, warn func(strin
 		p.ID = &choice.Existing
 	} else if choice.Continue {
 		p.Import = choice.inherit(warn)
+	}
+	if p.Fork != "" {
+		if _, err := c.Get(ctx, p.Fork); schema.KindOf(err) == schema.NotFound {
+			if p.Import = choice.inherit(warn); p.Import != "" {
+				p.Fork = ""
+			}
+		}
 	}
 	made = true
 	if p.ID != nil && p.Fork == "" && p.Import == "" {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -11,96 +10,8 @@ import (
 
 	"primed/internal/config"
 	"primed/internal/sandbox"
-	"primed/internal/secret"
 	"primed/schema"
 )
-
-// A place is where primed was started, and where its files and its daemon are.
-type place struct {
-	cwd      string
-	env      config.Env
-	secrets  *secret.Set
-	agentDir config.AgentDir
-	// socketFlag is empty for the default socket.
-	socketFlag string
-	// stateless says that the agent folder has no state that can be used.
-	stateless bool
-}
-
-func (p place) socket() string {
-	if p.socketFlag == "" {
-		return p.agentDir.Socket()
-	}
-	return p.env.Abs(p.cwd, p.socketFlag)
-}
-
-// A pathFlag refuses an empty value, so that a script's unset variable never selects the default place.
-type pathFlag string
-
-func (p *pathFlag) String() string { return string(*p) }
-func (p *pathFlag) Type() string   { return "path" }
-
-func (p *pathFlag) Set(value string) error {
-	if value == "" {
-		return errors.New("the path is empty")
-	}
-	*p = pathFlag(value)
-	return nil
-}
-
-// A modeFlag takes one of its modes. It refuses an empty value, so that a script's unset variable never lifts a confinement.
-type modeFlag struct {
-	value *string
-	modes []string
-}
-
-func (m modeFlag) String() string { return *m.value }
-func (m modeFlag) Type() string   { return "mode" }
-
-func (m modeFlag) Set(value string) error {
-	if !slices.Contains(m.modes, value) {
-		return errors.New("use one of " + strings.Join(m.modes, ", ") + schema.DidYouMean(value, m.modes))
-	}
-	*m.value = value
-	return nil
-}
-
-type placeFlags struct{ agentDir, socket string }
-
-func (f *placeFlags) registerAgentDir(flags *pflag.FlagSet) {
-	flags.Var((*pathFlag)(&f.agentDir), "agent-dir", "the agent `folder` (default $PRIMED_AGENT_DIR, or ~/.prime/agent)")
-}
-
-func (f *placeFlags) register(flags *pflag.FlagSet) {
-	f.registerAgentDir(flags)
-	flags.Var((*pathFlag)(&f.socket), "socket", "the daemon's socket `path` (default: one for each agent folder)")
-}
-
-func (f *placeFlags) place() (place, error) {
-	cwd, err := os.Getwd()
-	if err != nil {
-		return place{}, schema.Invalid.Errorf("find the working folder: %w", err)
-	}
-	p := place{cwd: cwd, env: config.ProcessEnv(), socketFlag: f.socket}
-	p.secrets = secret.New(p.env)
-	if p.agentDir, err = config.FindAgentDir(f.agentDir, p.env, cwd); err != nil {
-		return p, err
-	}
-	return p, p.agentDir.KeepPrivate()
-}
-
-// withoutState lets a process that stores nothing go on where [placeFlags.place] has
-// failed for want of a home, or of the right to change the state folder.
-func (f *placeFlags) withoutState(p place, failure error) (place, error) {
-	if failure != nil && p.env != nil && cmp.Or(f.agentDir, p.env["PRIMED_AGENT_DIR"], p.env["HOME"]) == "" {
-		p.agentDir = "/var/empty/.prime/agent" // only root could put anything there
-	}
-	if failure == nil || p.agentDir == "" {
-		return p, failure
-	}
-	p.stateless = true
-	return p, nil
-}
 
 // sessionFlags set up print mode's session, and are the defaults of a server's.
 type sessionFlags struct {
@@ -235,4 +146,16 @@ func textOrFiles(at place, values ...string) (*string, error) {
 		}
 	}
 	return new(strings.Join(texts, "\n\n")), nil
+}
+
+// modelAndThinking reads --provider, and a level after the model's last colon. --thinking wins over that.
+func modelAndThinking(provider, model, thinking string) (string, string) {
+	if provider != "" && !strings.HasPrefix(model, provider+"/") {
+		model = provider + "/" + model
+	}
+	colon := strings.LastIndex(model, ":")
+	if level := model[colon+1:]; colon > 0 && slices.Contains(schema.ThinkingLevels(), level) && !strings.HasPrefix(model, schema.ReplayAPI+"/") {
+		return model[:colon], cmp.Or(thinking, level)
+	}
+	return model, thinking
 }
