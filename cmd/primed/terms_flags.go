@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -37,6 +38,8 @@ func (f *termsFlags) read(at place) (schema.Terms, error) {
 	_, err := os.Stat(path) // to ReadJSON, a file that is missing is an empty one
 	if err == nil {
 		err = config.ReadJSON(path, &terms.OutputSchema)
+	} else if strings.HasPrefix(f.schemaFile, "{") {
+		return terms, schema.Invalid.Errorf("--output-schema takes a file, not the schema itself; save it in one")
 	}
 	if err != nil {
 		return terms, schema.Invalid.Errorf("--output-schema: %w", err)
