@@ -130,20 +130,23 @@ export interface ToolDefinition<Parameters extends TSchema = TSchema, Details = 
   label?: string;
   description: string;
   parameters: Parameters;
+  /** A line for the system prompt's list of tools. */
   promptSnippet?: string;
   promptGuidelines?: string[];
   executionMode?: "parallel" | "sequential";
   defaultActive?: boolean;
   outputSchema?: TSchema;
   annotations?: Fields;
+  /** "safe" lets a call that a crash cut off run again. */
   replay?: "safe";
   renderShell?: string;
   prepareArguments?(args: unknown): unknown;
+  /** primed always gives a signal and onUpdate. As in pi, a test may leave them out. */
   execute(
     toolCallId: string,
     params: Static<Parameters>,
-    signal: AbortSignal,
-    onUpdate: (update: unknown) => void,
+    signal: AbortSignal | undefined,
+    onUpdate: ((update: unknown) => void) | undefined,
     ctx: ExtensionContext,
   ): Awaitable<AgentToolResult<Details>>;
   renderCall?(args: Static<Parameters>, theme: Theme, context: Fields): Rendered;
@@ -203,6 +206,7 @@ export interface ExtensionAPI {
     options?: { triggerTurn?: boolean; deliverAs?: "steer" | "followUp" | "nextTurn" },
   ): void;
   sendUserMessage(content: string | Content[], options?: { deliverAs?: "steer" | "followUp" }): void;
+  /** Stores data in the session, out of the model's sight. */
   appendEntry<Data>(customType: string, data?: Data): void;
   setLabel(entryId: string, label: string | undefined): void;
   getSessionName(): string | undefined;
