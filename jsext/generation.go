@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +50,14 @@ type Generation struct {
 func (g *Generation) Tools() []*tools.Tool {
 	if runtime := g.runtime.Load(); runtime != nil {
 		return runtime.Tools()
+	}
+	return nil
+}
+
+// Tool returns the one of [Generation.Tools] that wins a name, or nil.
+func (g *Generation) Tool(name string) *tools.Tool {
+	if runtime := g.runtime.Load(); runtime != nil {
+		return runtime.Tool(name)
 	}
 	return nil
 }
@@ -216,7 +225,7 @@ func (g *Generation) restart(ctx context.Context) error {
 	}
 	ctx, cancel := g.set.untilClosed(ctx)
 	defer cancel()
-	runtime, _, fault := g.boot(ctx, append([]slot(nil), g.code...))
+	runtime, _, fault := g.boot(ctx, slices.Clone(g.code))
 	if fault != nil {
 		return schema.Extension.Errorf("restart the extensions after a crash: %w", fault)
 	}
@@ -236,6 +245,13 @@ func (g *Generation) adopt(runtime *pi.Runtime) bool {
 		g.runtime.Store(runtime)
 	}
 	return !g.ended
+}
+
+// discard stops a generation that was booted and never started.
+func (g *Generation) discard() {
+	if runtime := g.runtime.Load(); runtime != nil {
+		runtime.Stop(errUnloaded)
+	}
 }
 
 // shutDown runs session_shutdown, once.

@@ -177,9 +177,7 @@ func (s *Set) apply(ctx context.Context, p *plan) outcome {
 	}
 	if booted && p.cause == firstLoad && s.config.Loaded != nil {
 		if err := s.config.Loaded(g); err != nil {
-			if runtime := g.runtime.Load(); runtime != nil {
-				runtime.Stop(errUnloaded)
-			}
+			g.discard()
 			return outcome{refusal: err}
 		}
 	}
@@ -192,9 +190,7 @@ func (s *Set) apply(ctx context.Context, p *plan) outcome {
 	changes := p.changes()
 	if booted && p.cause == fileSaved && len(changes.Added)+len(changes.Changed)+len(changes.Removed) == 0 {
 		booted = false // only a helper that nothing imports has changed
-		if runtime := g.runtime.Load(); runtime != nil {
-			runtime.Stop(errUnloaded)
-		}
+		g.discard()
 	}
 	if booted {
 		s.install(ctx, g, p)

@@ -79,3 +79,9 @@ func TestAwaitUsingClosesAFileHandle(t *testing.T) {
 	result := newWorld(t, false).run(`import { open } from "node:fs/promises";`, `let kept; { await using file = await open("a", "w"); kept = file; } return String(kept.fd);`)
 	wantText(t, result, "-1")
 }
+
+func TestSettingTheExitCodeIsNotSilentlyIgnored(t *testing.T) {
+	w := newWorld(t, false)
+	equal(t, w.run("", "process.exitCode = 3; return String(process.exitCode);").Content.Text(), "3")
+	contains(t, w.logged(), "process.exitCode = 3 has no effect")
+}

@@ -3,7 +3,6 @@ package hooks
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"primed/internal/agent"
@@ -114,14 +113,8 @@ func (h *Hooks) RenderResult(ctx context.Context, call agent.Call, result schema
 func (h *Hooks) render(ctx context.Context, function string, call agent.Call, result *schema.ToolResult) (text string) {
 	g := h.Extensions.Acquire()
 	defer g.Release()
-	var tool tools.Tool
-	for _, candidate := range slices.Backward(g.Tools()) {
-		if candidate.Name == call.Name {
-			tool = *candidate
-			break
-		}
-	}
-	if ctx.Err() != nil || result == nil && !tool.RendersCall || result != nil && !tool.RendersResult {
+	tool := g.Tool(call.Name)
+	if tool == nil || ctx.Err() != nil || result == nil && !tool.RendersCall || result != nil && !tool.RendersResult {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, renderTime)

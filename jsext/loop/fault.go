@@ -12,13 +12,25 @@ import (
 	"primed/schema"
 )
 
+// A Place is in an author's source. Lines and columns count from 1.
+type Place struct {
+	File         string
+	Line, Column int
+}
+
+// PlaceOf returns where a source map puts a frame, or false for primed's own code.
+func PlaceOf(frame goja.StackFrame) (Place, bool) {
+	at := frame.Position()
+	file, err := url.PathUnescape(at.Filename)
+	return Place{file, at.Line, at.Column + 1}, err == nil && at.Filename != frame.SrcName() && strings.HasPrefix(file, "/")
+}
+
 // A Fault is what a script threw, with the nearest place in an author's own source.
 type Fault struct {
 	// Name is the error's class, if that says more than "Error".
 	Name, Message string
-	// File is empty if the place is unknown.
-	File         string
-	Line, Column int
+	// Place has no file if it is unknown.
+	Place
 	// Fatal says that the fault stopped the loop.
 	Fatal bool
 }
@@ -43,16 +55,15 @@ func Locate(err error, file string) *schema.ExtensionError {
 func faultAt(stack []goja.StackFrame, name, message string) *Fault {
 	fault := &Fault{Name: name, Message: message}
 	for _, frame := range stack {
-		at := frame.Position()
-		if at.Filename == frame.SrcName() || !strings.HasPrefix(at.Filename, "/") {
+		at, ok := PlaceOf(frame)
+		if !ok {
 			continue
 		}
-		file, err := url.PathUnescape(at.Filename)
-		own := !strings.Contains(file, "/node_modules/")
-		if err == nil && (own || fault.File == "") {
-			fault.File, fault.Line, fault.Column = file, at.Line, at.Column+1
+		own := !strings.Contains(at.File, "/node_modules/")
+		if own || fault.File == "" {
+			fault.Place = at
 		}
-		if err == nil && own {
+		if own {
 			break
 		}
 	}

@@ -7,13 +7,12 @@ package modules
 import (
 	"context"
 	"embed"
-	"net/url"
-	"path/filepath"
 	"strings"
 
 	"github.com/dop251/goja"
 
 	"primed/jsext/bundle"
+	"primed/jsext/loop"
 	"primed/jsext/realm"
 )
 
@@ -91,9 +90,8 @@ func (o Options) requireNatives(r *realm.Realm) realm.Natives {
 func caller(r *realm.Realm) string {
 	const deepest = 16
 	for _, frame := range r.VM.CaptureCallStack(deepest, nil) {
-		name := frame.Position().Filename
-		if file, err := url.PathUnescape(name); err == nil && name != frame.SrcName() && filepath.IsAbs(file) {
-			return file
+		if at, ok := loop.PlaceOf(frame); ok {
+			return at.File
 		}
 	}
 	return r.Cwd + "/"

@@ -42,8 +42,7 @@ func (o Options) suiteNatives(r *realm.Realm) realm.Natives {
 			var fault *loop.Fault
 			if status == Failed {
 				if fault = r.Loop.Describe(thrown); fault.File == "" {
-					at := r.Loop.Describe(site)
-					fault.File, fault.Line, fault.Column = at.File, at.Line, at.Column
+					fault.Place = r.Loop.Describe(site).Place
 				}
 			}
 			o.Suite.Ended(name, status, note, fault)

@@ -1,8 +1,6 @@
 package node
 
 import (
-	"time"
-
 	"github.com/dop251/goja"
 
 	"primed/jsext/realm"
@@ -20,11 +18,3 @@ type frameTracker struct{ ambient *goja.Object }
 func (t frameTracker) Grab() any         { return t.ambient.Get("frame") }
 func (t frameTracker) Resumed(frame any) { _ = t.ambient.Set("frame", frame) } // a plain property
 func (t frameTracker) Exited()           { t.Resumed(nil) }
-
-func performanceNatives(*realm.Realm) realm.Natives {
-	origin := time.Now()
-	return realm.Natives{
-		"origin": float64(origin.UnixMicro()) / 1e3,
-		"now":    func() float64 { return float64(time.Since(origin)) / float64(time.Millisecond) },
-	}
-}

@@ -42,10 +42,9 @@ func hashNatives(r *realm.Realm) realm.Natives {
 }
 
 func webCryptoNatives(r *realm.Realm) realm.Natives {
-	return realm.Natives{
-		"fill":     rand.Read,
-		"complete": func(object *goja.Object, label string) { r.Complete(object, label, nil) },
-	}
+	natives := realm.Completing(r)
+	natives["fill"] = rand.Read
+	return natives
 }
 
 // A derivation makes a key. It owns its inputs, so it can run off the loop.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/dop251/goja"
+	"golang.org/x/sys/unix"
 
 	"primed/jsext/realm"
 )
@@ -19,7 +20,7 @@ func httpModules() []realm.Module {
 		{File: "http.ts", Name: "node:http"},
 		{File: "https.ts", Name: "node:https"},
 		{File: "http-agent.ts", Natives: httpDialNatives},
-		{File: "http-server.ts", Natives: httpListenNatives},
+
 		{File: "http-status.ts", Natives: func(*realm.Realm) realm.Natives { return realm.Natives{"statusText": http.StatusText} }},
 	}
 }
@@ -29,7 +30,7 @@ func httpDialNatives(r *realm.Realm) realm.Natives {
 		return offload(r, signal, func(ctx context.Context) (any, error) {
 			conn, err := httpDial(ctx, to)
 			if err != nil {
-				return nil, httpFailure(err, "connect")
+				return nil, dialFailure(err)
 			}
 			return wireNatives(r, conn), nil
 		})
@@ -64,8 +65,8 @@ func httpDial(ctx context.Context, to map[string]string) (net.Conn, error) {
 	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, to["network"], to["address"])
 }
 
-// httpFailure gives a failure to connect or listen the code that fetch would.
-func httpFailure(err error, call string) error {
+// dialFailure gives a failure to connect the code that fetch would.
+func dialFailure(err error) error {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused
 	}
@@ -73,45 +74,8 @@ func httpFailure(err error, call string) error {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return &refusal{"Error", code, "getaddrinfo " + code + " " + lookup.Name}
 	}
-	if errnoOf(err) != errnoOf(nil) {
-		return failed(err, call)
+	if errnoOf(err) != unix.EIO { // which stands for any cause that is not the system's
+		return failed(err, "connect")
 	}
 	return &refusal{"Error", cmp.Or(code, "EPROTO"), err.Error()}
-}
-
-func httpListenNatives(r *realm.Realm) realm.Natives {
-	return realm.Natives{
-		"lookup": func(host string) goja.Value {
-			return offload(r, nil, func(ctx context.Context) (any, error) {
-				addresses, err := net.DefaultResolver.LookupHost(ctx, host)
-				if err != nil {
-					return nil, httpFailure(err, "listen")
-				}
-				return addresses[0], nil
-			})
-		},
-		"listen": func(network, address string) goja.Value {
-			listener, err := new(net.ListenConfig).Listen(r.Loop.Context(), network, address)
-			throwIf(r, failed(err, "listen"))
-			shut := func() { _ = listener.Close() } // it may be closed already
-			r.Loop.OnStop(shut)                     // so that a socket file is gone before the process is
-			forget := context.AfterFunc(r.Loop.Context(), shut)
-			return scriptValue(r, realm.Natives{
-				"local": httpEndpoint(listener.Addr()),
-				"accept": func() goja.Value {
-					return offload(r, nil, func(context.Context) (any, error) {
-						conn, err := listener.Accept()
-						if err != nil {
-							return nil, failed(err, "accept")
-						}
-						return wireNatives(r, conn), nil
-					})
-				},
-				"close": func() {
-					forget()
-					shut()
-				},
-			})
-		},
-	}
 }

@@ -31,7 +31,7 @@ func wireNatives(r *realm.Realm, conn net.Conn) realm.Natives {
 	w := &httpWire{input: bufio.NewReaderSize(conn, maxHeadBytes), body: http.NoBody}
 	finish := conn.(interface{ CloseWrite() error }).CloseWrite
 	natives := conduit{reader: w, writer: conn, finish: finish, close: conn.Close}.natives(r)
-	natives["local"], natives["remote"] = httpEndpoint(conn.LocalAddr()), httpEndpoint(conn.RemoteAddr())
+	natives["local"], natives["remote"] = addressFields(conn.LocalAddr()), addressFields(conn.RemoteAddr())
 	natives["head"] = func(answering string) goja.Value {
 		return offload(r, nil, func(context.Context) (any, error) { return w.next(answering) })
 	}
@@ -101,13 +101,4 @@ func (w *httpWire) peekHead() ([]byte, error) {
 		}
 		seen = len(rest)
 	}
-}
-
-// httpEndpoint is nil for a Unix socket.
-func httpEndpoint(address net.Addr) any {
-	tcp, ok := address.(*net.TCPAddr)
-	if !ok {
-		return nil
-	}
-	return []any{tcp.IP.String(), tcp.Port}
 }

@@ -17,6 +17,8 @@ import (
 
 func netModules() []realm.Module {
 	return []realm.Module{
+		{File: "dns.ts", Name: "node:dns"},
+		{File: "dns/promises.ts", Name: "node:dns/promises", Natives: dnsNatives},
 		{File: "net.ts", Name: "node:net"},
 		{File: "net-address.ts", Natives: func(*realm.Realm) realm.Natives { return realm.Natives{"ipVersion": ipVersion} }},
 		{File: "net-system.ts", Natives: socketNatives},
@@ -84,7 +86,8 @@ func (s sockets) dial(to, from Endpoint, milliseconds int, signal goja.Value) go
 	})
 }
 
-func (s sockets) listen(at Endpoint, ipv6Only bool) goja.Value {
+// listen accepts connections as bare sockets, or as the wires of an HTTP server.
+func (s sockets) listen(at Endpoint, ipv6Only, forHTTP bool) goja.Value {
 	r, config := s.realm, net.ListenConfig{KeepAlive: -1}
 	config.SetMultipathTCP(false)
 	network, address := at.networkAndAddress()
@@ -105,6 +108,9 @@ func (s sockets) listen(at Endpoint, ipv6Only bool) goja.Value {
 				conn, err := listener.Accept()
 				if err != nil {
 					return nil, failed(err, "accept")
+				}
+				if forHTTP {
+					return wireNatives(r, conn), nil
 				}
 				return connectionNatives(r, conn.(streamSocket)), nil
 			})

@@ -21,7 +21,7 @@ func Layer() realm.Layer {
 		Name:    "node",
 		Files:   files,
 		Resolve: resolve,
-		Modules: slices.Concat(webModules(), intlModules(), streamModules(), systemModules(), netModules(), httpModules()),
+		Modules: slices.Concat(webModules(), intlModules(), libraryModules(), systemModules(), netModules(), httpModules()),
 	}
 }
 
@@ -31,6 +31,9 @@ const builtinNames = " assert assert/strict async_hooks buffer child_process clu
 	" module net os path path/posix path/win32 perf_hooks process punycode querystring readline readline/promises repl" +
 	" stream stream/consumers stream/promises stream/web string_decoder sys timers timers/promises tls trace_events tty" +
 	" url util util/types v8 vm wasi worker_threads zlib "
+
+// Builtins lists those modules, whether or not they are here.
+func Builtins() []string { return strings.Fields(builtinNames) }
 
 func resolve(specifier string) (string, bool) {
 	name, prefixed := strings.CutPrefix(specifier, "node:")

@@ -26,3 +26,11 @@ func sleepNatives(r *realm.Realm) realm.Natives {
 		}
 	}}
 }
+
+func performanceNatives(*realm.Realm) realm.Natives {
+	origin := time.Now()
+	return realm.Natives{
+		"origin": float64(origin.UnixMicro()) / 1e3,
+		"now":    func() float64 { return float64(time.Since(origin)) / float64(time.Millisecond) },
+	}
+}

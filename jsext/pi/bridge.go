@@ -130,10 +130,8 @@ func hostNatives(of *realm.Realm) realm.Natives {
 			r.options.Report(loop.Locate(r.loop.Describe(thrown), path))
 		},
 		"definition": func(name string) goja.Value {
-			for _, tool := range slices.Backward(r.Tools()) {
-				if tool.Name == name {
-					return r.find(tool)
-				}
+			if tool := r.Tool(name); tool != nil {
+				return r.find(tool)
 			}
 			return goja.Undefined()
 		},
@@ -153,7 +151,7 @@ func (r *Runtime) request(service string, argument, signal, onProgress goja.Valu
 			case <-ctx.Done():
 			}
 		}
-		if isFunction(onProgress) {
+		if realm.IsFunction(onProgress) {
 			request.Progress = func(value any) {
 				data, err := schema.Marshal(value)
 				if err != nil || over.Load() {

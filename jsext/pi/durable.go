@@ -47,7 +47,7 @@ func (r *Runtime) durableFactory(exported goja.Value) goja.Value {
 			if isNothing(candidate) {
 				continue
 			}
-			if factory := r.loop.Call(judge.value, goja.Undefined(), candidate); isFunction(factory) {
+			if factory := r.loop.Call(judge.value, goja.Undefined(), candidate); realm.IsFunction(factory) {
 				return factory
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"primed/jsext/loop"
+	"primed/jsext/realm"
 	"primed/schema"
 )
 
@@ -30,7 +31,7 @@ type SessionEvent struct {
 }
 
 func (r *Runtime) on(ext *extension, event string, function goja.Value) (unsubscribe func()) {
-	if !isFunction(function) {
+	if !realm.IsFunction(function) {
 		panic(r.realm.Error("TypeError", "pi.on(%q) needs a function as its second argument", event))
 	}
 	return r.register(&Registration{Kind: KindEvent, Name: event, Source: ext.path, value: function})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dop251/goja"
 
-	"primed/jsext/bundle"
 	"primed/jsext/realm"
 )
 
@@ -14,7 +13,7 @@ import (
 func libraryParts() []part {
 	return []part{
 		{Module: realm.Module{File: "typebox.ts", Name: "typebox", Common: true, Natives: extending("typebox-rare.ts")}},
-		{Module: realm.Module{File: "typebox-value.ts", Name: "typebox/value", Natives: completing}},
+		{Module: realm.Module{File: "typebox-value.ts", Name: "typebox/value", Natives: realm.Completing}},
 		{Module: realm.Module{File: "typebox-compile.ts", Name: "typebox/compile"}},
 		{Module: realm.Module{File: "validator.ts", Natives: validatorNatives}},
 		{Module: realm.Module{File: "pi-schema.ts", Name: scope + "pi-schema"}},
@@ -22,7 +21,7 @@ func libraryParts() []part {
 		{Module: realm.Module{File: "pi-coding-agent-entry.ts", Name: scope + "pi-coding-agent", Natives: extending("pi-coding-agent.ts")}},
 		{Module: realm.Module{File: "pi-coding-agent-text.ts", Natives: textNatives}},
 		{
-			Module:  realm.Module{File: "models.ts", Natives: completing},
+			Module:  realm.Module{File: "models.ts", Natives: realm.Completing},
 			API:     "registerProvider unregisterProvider registerVirtualModel unregisterVirtualModel",
 			Context: "model modelRegistry scopedModels",
 		},
@@ -40,10 +39,6 @@ func libraryName(name string) string {
 		return scope + "pi-ai"
 	}
 	return name
-}
-
-func completing(r *realm.Realm) realm.Natives {
-	return realm.Natives{"complete": func(object *goja.Object, label string) { r.Complete(object, label, nil) }}
 }
 
 // extending gives a module "extend", which adds the members of another file's value to an object.
@@ -66,13 +61,7 @@ type extended struct {
 	maker    goja.Value
 }
 
-func (e extended) rest() *goja.Object {
-	exports := e.realm.Exports(layerName, e.file)
-	if value, ok := exports.Get("default").(*goja.Object); ok {
-		return value
-	}
-	return exports
-}
+func (e extended) rest() *goja.Object { return realm.ValueOf(e.realm.Exports(layerName, e.file)) }
 
 func (e extended) Get(key string) goja.Value {
 	if value := e.own.Get(key); value != nil {
@@ -85,8 +74,7 @@ func (e extended) Get(key string) goja.Value {
 			return value
 		}
 	}
-	switch key {
-	case "then", "default", "__esModule", bundle.NamespaceMark: // asked of any module, to learn what it is
+	if realm.IsProbe(key) {
 		return nil
 	}
 	return e.rest().Get(key)

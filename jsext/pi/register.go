@@ -7,6 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"primed/jsext/realm"
 	"primed/schema"
 	"primed/tools"
 )
@@ -30,7 +31,7 @@ func (r *Runtime) registerTool(ext *extension, object goja.Value) {
 	if err := tools.CheckName(name); err != nil {
 		refuse("%v", err)
 	}
-	if !isFunction(member(object, "execute")) {
+	if !realm.IsFunction(member(object, "execute")) {
 		refuse("tool %s has no execute function", name)
 	}
 	parameters, err := r.options.Schemas.get(r.realm.ToJSON(member(object, "parameters")))
@@ -54,10 +55,10 @@ func (r *Runtime) registerTool(ext *extension, object goja.Value) {
 		tool.PromptGuidelines = append(tool.PromptGuidelines, guideline.String())
 	}
 	tool.Execute = bind(r.options.Current, tool, (*Runtime).execute)
-	if isFunction(member(object, "prepareArguments")) {
+	if realm.IsFunction(member(object, "prepareArguments")) {
 		tool.Prepare = bind(r.options.Current, tool, (*Runtime).prepare)
 	}
-	tool.RendersCall, tool.RendersResult = isFunction(member(object, "renderCall")), isFunction(member(object, "renderResult"))
+	tool.RendersCall, tool.RendersResult = realm.IsFunction(member(object, "renderCall")), realm.IsFunction(member(object, "renderResult"))
 	r.add(ext, &definition{tool, object, exposure == "hidden"})
 }
 
@@ -123,4 +124,14 @@ func (r *Runtime) Tools() []*tools.Tool {
 		r.tools = slices.Clip(r.tools)
 	}
 	return r.tools
+}
+
+// Tool returns the last of [Runtime.Tools] with this name, or nil.
+func (r *Runtime) Tool(name string) *tools.Tool {
+	for _, tool := range slices.Backward(r.Tools()) {
+		if tool.Name == name {
+			return tool
+		}
+	}
+	return nil
 }

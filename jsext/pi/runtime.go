@@ -132,7 +132,7 @@ func (r *Runtime) Examine(ctx context.Context, path string, look func(*realm.Rea
 // compiled from a module has its own "default" inside.
 func factoryOf(exported goja.Value) goja.Value {
 	for _, candidate := range []goja.Value{exported, member(exported, "default")} {
-		if isFunction(candidate) {
+		if realm.IsFunction(candidate) {
 			return candidate
 		}
 	}

@@ -2,7 +2,6 @@ package pi
 
 import (
 	"math"
-	"slices"
 
 	"github.com/dop251/goja"
 
@@ -32,13 +31,12 @@ func renderNatives(of *realm.Realm) realm.Natives {
 	return realm.Natives{
 		"unpad": columns.Unpad,
 		"accepts": func(name string, arguments goja.Value) bool {
-			for _, tool := range slices.Backward(runtimeOf(of).Tools()) {
-				if tool.Name == name {
-					validator, err := tool.Validator()
-					return err == nil && validator.Validate(of.ToJSON(arguments)) == nil
-				}
+			tool := runtimeOf(of).Tool(name)
+			if tool == nil {
+				return false
 			}
-			return false
+			validator, err := tool.Validator()
+			return err == nil && validator.Validate(of.ToJSON(arguments)) == nil
 		},
 	}
 }

@@ -20,11 +20,6 @@ func isNothing(value goja.Value) bool {
 	return value == nil || goja.IsUndefined(value) || goja.IsNull(value)
 }
 
-func isFunction(value goja.Value) bool {
-	_, ok := goja.AssertFunction(value)
-	return ok
-}
-
 // text returns a property that is a string, or "".
 func text(value goja.Value, name string) string {
 	if found, ok := member(value, name).(goja.String); ok {

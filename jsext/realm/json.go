@@ -109,7 +109,7 @@ func (e *encoder) value(key string, value goja.Value) (written bool) {
 		if !ok {
 			object = value.ToObject(e.realm.VM)
 		}
-		if toJSON := object.Get("toJSON"); isFunction(toJSON) {
+		if toJSON := object.Get("toJSON"); IsFunction(toJSON) {
 			value = e.realm.Loop.Call(toJSON, value, e.realm.VM.ToValue(key))
 		}
 	}
@@ -151,7 +151,7 @@ func (e *encoder) tooLarge() *goja.Object {
 
 func (e *encoder) object(object *goja.Object) (written bool) {
 	switch {
-	case isFunction(object):
+	case IsFunction(object):
 		return false
 	case slices.Contains(e.ancestors, object):
 		e.text("[Circular]")
@@ -212,7 +212,8 @@ func (e *encoder) members(object *goja.Object) {
 	e.data = append(e.data, '}')
 }
 
-func isFunction(value goja.Value) bool {
+// IsFunction reports whether value can be called.
+func IsFunction(value goja.Value) bool {
 	_, ok := goja.AssertFunction(value)
 	return ok
 }

@@ -47,7 +47,7 @@ func (r *Realm) depthChecking(replacer goja.Value) goja.Value {
 	if names, ok := replacer.(*goja.Object); ok && IsArray(names) {
 		return replacer
 	}
-	replaces := isFunction(replacer)
+	replaces := IsFunction(replacer)
 	var holders []goja.Value
 	return r.VM.ToValue(func(call goja.FunctionCall) goja.Value {
 		value := call.Argument(1)

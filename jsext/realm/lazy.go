@@ -56,12 +56,12 @@ func (n *namespace) Get(key string) goja.Value {
 	}
 	exports := n.realm.exports(n.source)
 	if key == "default" {
-		return valueOf(exports)
+		return ValueOf(exports)
 	}
 	if member := exports.Get(key); member != nil {
 		return member
 	}
-	return valueOf(exports).Get(key)
+	return ValueOf(exports).Get(key)
 }
 
 func (n *namespace) Has(key string) bool { return slices.Contains(n.Keys(), key) }
@@ -70,7 +70,7 @@ func (n *namespace) Keys() []string {
 	if n.source == nil {
 		return nil
 	}
-	return valueOf(n.realm.exports(n.source)).Keys()
+	return ValueOf(n.realm.exports(n.source)).Keys()
 }
 
 // Complete makes the members that object lacks throw, as label.NAME, when they
@@ -83,6 +83,16 @@ func (r *Realm) Complete(object *goja.Object, label string, only func(name strin
 	_ = object.SetPrototype(fallback)
 }
 
+// Completing are natives with "complete", which is [Realm.Complete] for every name.
+func Completing(r *Realm) Natives {
+	return Natives{"complete": func(object *goja.Object, label string) { r.Complete(object, label, nil) }}
+}
+
+// IsProbe reports whether a name is one that is asked of any module, to learn what it is.
+func IsProbe(name string) bool {
+	return name == "then" || name == "default" || name == "__esModule" || name == bundle.NamespaceMark
+}
+
 type missing struct {
 	readOnly
 	realm     *Realm
@@ -92,8 +102,7 @@ type missing struct {
 }
 
 func (m *missing) Get(key string) goja.Value {
-	switch key {
-	case "then", "toJSON", "default", "__esModule", bundle.NamespaceMark: // asked of any object, to learn what it is
+	if IsProbe(key) || key == "toJSON" {
 		return nil
 	}
 	if m.only != nil && !m.only(key) || m.inherited != nil && m.inherited.Get(key) != nil {

@@ -123,7 +123,7 @@ func (r *Realm) require(specifier string) goja.Value {
 		panic(err)
 	}
 	if source := r.library.named[name]; source != nil {
-		return valueOf(r.exports(source))
+		return ValueOf(r.exports(source))
 	}
 	return r.Unsupported(name)
 }
@@ -171,7 +171,7 @@ func (r *Realm) exports(s *source) *goja.Object {
 		_ = exports.DefineDataProperty(name, constants.Get(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_TRUE) // the getter is configurable
 	}
 	if s.Name != "" && !s.Exact {
-		r.Complete(valueOf(exports), s.Name, nil)
+		r.Complete(ValueOf(exports), s.Name, nil)
 	}
 	return exports
 }
@@ -186,7 +186,8 @@ func (r *Realm) defineGetters(call goja.FunctionCall) goja.Value {
 
 func firstArgument(call goja.FunctionCall) goja.Value { return call.Argument(0) }
 
-func valueOf(exports *goja.Object) *goja.Object {
+// ValueOf returns a module's default export if it has one, and else all its exports.
+func ValueOf(exports *goja.Object) *goja.Object {
 	if value, ok := exports.Get("default").(*goja.Object); ok {
 		return value
 	}

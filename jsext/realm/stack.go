@@ -2,11 +2,12 @@ package realm
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/dop251/goja"
+
+	"primed/jsext/loop"
 )
 
 const (
@@ -37,12 +38,12 @@ func (r *Realm) withStacks(name string, class *goja.Object) *goja.Object {
 
 // A callSite is a frame in an author's source.
 type callSite struct {
-	function, file string
-	line, column   int
+	function string
+	loop.Place
 }
 
 func (s callSite) String() string {
-	place := fmt.Sprintf("%s:%d:%d", s.file, s.line, s.column)
+	place := fmt.Sprintf("%s:%d:%d", s.File, s.Line, s.Column)
 	if s.function == "" {
 		return place
 	}
@@ -113,9 +114,8 @@ func (r *Realm) callSites(above *goja.Object, limit int) (sites []callSite) {
 		if len(sites) >= limit {
 			break
 		}
-		at := frame.Position()
-		if file, err := url.PathUnescape(at.Filename); err == nil && at.Filename != frame.SrcName() && strings.HasPrefix(file, "/") {
-			sites = append(sites, callSite{strings.TrimPrefix(frame.FuncName(), "<anonymous>"), file, at.Line, at.Column + 1})
+		if at, ok := loop.PlaceOf(frame); ok {
+			sites = append(sites, callSite{strings.TrimPrefix(frame.FuncName(), "<anonymous>"), at})
 		}
 	}
 	return sites
@@ -125,7 +125,7 @@ func (r *Realm) callSiteObjects(sites []callSite) goja.Value {
 	objects := make([]any, len(sites))
 	for i, site := range sites {
 		answers := Natives{
-			"getFileName": site.file, "getLineNumber": site.line, "getColumnNumber": site.column, "getFunctionName": site.function,
+			"getFileName": site.File, "getLineNumber": site.Line, "getColumnNumber": site.Column, "getFunctionName": site.function,
 			"getThis": nil, "getTypeName": nil, "getMethodName": nil, "isEval": false, "isNative": false, "toString": site.String(),
 		}
 		for name, answer := range answers {

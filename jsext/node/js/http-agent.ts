@@ -4,6 +4,7 @@ import { callable, type Loose } from "./callable.ts";
 import { lacking } from "./errors.ts";
 import { EventEmitter } from "./events.ts";
 import { hostPort, Socket, type Wire } from "./http-socket.ts";
+import * as addresses from "./net-address.ts";
 import { callBack, reworded } from "./system-errors.ts";
 
 export type Options = Record<string, Loose>;
@@ -11,16 +12,12 @@ export type Options = Record<string, Loose>;
 type Destination = Record<"network" | "address" | "localAddress", string> &
   Partial<Record<"servername" | "verify" | "ca" | "cert" | "key", string>>;
 declare const native: { dial(to: Destination, signal: AbortSignal): Promise<Wire> };
-declare const require: (name: string) => Loose;
 
 const REFUSED = "lookup localPort blockList proxyEnv socket";
 const REFUSED_FOR_TLS = `pfx passphrase crl checkServerIdentity secureContext secureProtocol secureOptions ciphers
   sigalgs ecdhCurve maxVersion pskCallback`;
 
 const pem = (value: unknown): string => [value ?? []].flat().join("\n");
-
-export const socketAddress = (path: string): string =>
-  path.startsWith("\0") ? `@${path.slice(1)}` : require("node:path").resolve(path);
 
 function trust(options: Options): Partial<Destination> {
   if (options.minVersion === "TLSv1.3") lacking('the request option minVersion: "TLSv1.3"')();
@@ -41,7 +38,7 @@ export function connect(options: Options, secure: boolean): Socket {
   const { host, port, socketPath, family, localAddress } = options;
   const to: Destination = {
     network: socketPath ? "unix" : `tcp${String(family).match(/[46]$/) ?? ""}`,
-    address: socketPath ? socketAddress(socketPath) : hostPort(host, port),
+    address: socketPath ? addresses.socketPath(socketPath) : hostPort(host, port),
     localAddress: (!socketPath && localAddress) || "",
     ...(secure && trust(options)),
   };

@@ -5,9 +5,12 @@ import { type Agent, checkAgent, type Options } from "./http-agent.ts";
 import { ARRIVED, cutShort, IncomingMessage, readHead, receiveBody } from "./http-incoming.ts";
 import { OutgoingMessage, setAll, validateHeaderName } from "./http-outgoing.ts";
 import { type Head, hostPort, reset, Socket } from "./http-socket.ts";
+import { toPort } from "./net-address.ts";
 
 declare const require: (name: string) => Loose;
 
+/** How long a response waits to hear that the request, all of which has been given, was written. A server may answer without reading it. */
+const FINISH_MILLIS = 50;
 const BODILESS = ["GET", "HEAD", "DELETE", "OPTIONS", "TRACE"];
 
 /** Merges the arguments (url?, options?, callback?). */
@@ -41,10 +44,7 @@ export class ClientRequest extends OutgoingMessage {
     this.method = String(options.method || "GET").toUpperCase();
     this.#check();
     const defaultPort = options.defaultPort || agent.defaultPort;
-    const port = options.port || defaultPort;
-    if (!/^\d+$/.test(port) || port > 65535) {
-      throw coded(RangeError, "ERR_SOCKET_BAD_PORT", `Port should be >= 0 and < 65536. Received ${port}.`);
-    }
+    const port = toPort(options.port || defaultPort);
     setAll(this, options.headers);
     if (options.setHost !== false && !this.hasHeader("host")) {
       this.setHeader("Host", hostPort(this.host, port).replace(new RegExp(`:${defaultPort}$`), ""));
@@ -96,7 +96,19 @@ export class ClientRequest extends OutgoingMessage {
   }
 
   #awaitResponse(): void {
-    this.socket.nextHead(this.method, (head) => (head ? this.#receive(head) : this.destroy()));
+    this.socket.nextHead(this.method, (head) => (head ? this.#afterFinish(() => this.#receive(head)) : this.destroy()));
+  }
+
+  /** Writes end off the loop, so an answer can overtake the news of the write that caused it. */
+  #afterFinish(act: () => void): void {
+    if (!this.writableEnded || this.writableFinished) return void act();
+    const proceed = () => {
+      clearTimeout(limit);
+      this.off("finish", proceed);
+      queueMicrotask(() => this.destroyed || act());
+    };
+    const limit = setTimeout(proceed, FINISH_MILLIS);
+    this.on("finish", proceed);
   }
 
   #receive(head: Head): void {

@@ -1,18 +1,13 @@
 import { callable, type Loose } from "./callable.ts";
-import { coded, lacking, whenAborted } from "./errors.ts";
-import { EventEmitter } from "./events.ts";
-import { type Options, socketAddress } from "./http-agent.ts";
+import { lacking } from "./errors.ts";
+import type { Options } from "./http-agent.ts";
 import { ARRIVED, cutShort, IncomingMessage, readHead, receiveBody } from "./http-incoming.ts";
 import { ServerResponse } from "./http-response.ts";
-import { describe, type Endpoint, familyOf, type Head, hostPort, Socket, type Wire } from "./http-socket.ts";
-import { callBack, reworded, type SystemError } from "./system-errors.ts";
-
-type Listener = { local?: Endpoint; path?: string; accept(): Promise<Wire>; close(): void };
-declare const native: { lookup(host: string): Promise<string>; listen(network: string, address: string): Listener };
+import { type Head, Socket, type Wire } from "./http-socket.ts";
+import { Server as NetServer, SERVE_HTTP } from "./net-server.ts";
 
 /** A connection stays open this much longer than it says, so that a client's last request is not lost. */
 const GRACE_MILLIS = 1000;
-const ACCEPT_RETRY_MILLIS = 100;
 
 /** Serves the requests of one socket in turn. */
 class Connection {
@@ -34,7 +29,6 @@ class Connection {
       if (this.res && !this.res.writableEnded) cutShort(this.res.req);
       this.res?.destroy();
       server._connections.delete(this);
-      announceClose(server);
     });
     this.#closeIfIdleFor(server.headersTimeout);
     this.#read();
@@ -103,108 +97,24 @@ class Connection {
   }
 }
 
-function announceClose(server: Server): void {
-  if (!server._closing || server._connections.size > 0) return;
-  server._closing = false;
-  queueMicrotask(() => server.emit("close"));
-}
-
-function accept(server: Server, listener: Listener): void {
-  callBack(listener.accept(), (error, wire) => {
-    if (server._handle !== listener) return wire?.close();
-    if (error) {
-      setTimeout(() => accept(server, listener), ACCEPT_RETRY_MILLIS);
-      return void server.emit("error", reworded(error, "accept"));
-    }
-    accept(server, listener);
-    const socket = new Socket();
-    socket.attach(wire as Wire);
-    server._connections.add(new Connection(server, socket));
-    server.emit("connection", socket);
-  });
-}
-
-function bind(server: Server, address: string, port: number, path?: string): void {
-  try {
-    const network = address && familyOf(address) === "IPv4" ? "tcp4" : "tcp";
-    const listener = path
-      ? native.listen("unix", socketAddress(path))
-      : native.listen(network, hostPort(address, port));
-    server._handle = Object.assign(listener, { path });
-    accept(server, listener);
-    queueMicrotask(() => server._handle === listener && server.emit("listening"));
-  } catch (cause) {
-    const error = Object.assign(cause as SystemError, { address: path ?? (address || "::"), port: path ? -1 : port });
-    const where = path ?? `${error.address}:${port}`;
-    error.message = `listen ${error.message.replace(/, listen$/, "")} ${where}`;
-    queueMicrotask(() => server.emit("error", error));
-  }
-}
-
-function listenOptions([first, second]: Loose[]): Options {
-  if (typeof first === "object" && first !== null) return first;
-  if (typeof first === "string" && Number.isNaN(Number(first))) return { path: first };
-  return { port: typeof first === "function" ? 0 : first, host: typeof second === "string" ? second : undefined };
-}
-
-class Methods extends EventEmitter {
+class Methods extends NetServer {
   declare timeout: number;
   declare keepAliveTimeout: number;
   declare headersTimeout: number;
-  declare _handle?: Listener;
-  /** The lookup that must end before the server listens. */
-  declare _lookup?: Promise<string>;
-  declare _closing: boolean;
   declare _connections: Set<Connection>;
   declare _classes: { request: Loose; response: Loose };
 
-  get listening(): boolean {
-    return this._handle !== undefined;
+  override [SERVE_HTTP](wire: Wire, release: () => void): void {
+    const socket = new Socket();
+    socket.attach(wire);
+    this._connections.add(new Connection(this, socket));
+    socket.once("close", release);
+    this.emit("connection", socket);
   }
 
-  listen(...args: Loose[]): this {
-    if (this.listening) {
-      throw coded(Error, "ERR_SERVER_ALREADY_LISTEN", "Listen method has been called more than once without closing.");
-    }
-    const options = listenOptions(args);
-    for (const name of ["fd", "_handle", "ipv6Only", "reusePort", "readableAll", "writableAll"]) {
-      if (options[name]) lacking(`the listen option ${name}`)();
-    }
-    const port = Number(options.port ?? 0);
-    if (!Number.isInteger(port) || port < 0 || port > 65535) {
-      throw coded(
-        RangeError,
-        "ERR_SOCKET_BAD_PORT",
-        `options.port should be >= 0 and < 65536. Received ${options.port}.`,
-      );
-    }
-    if (typeof args.at(-1) === "function") this.once("listening", args.at(-1));
-    this._lookup = undefined;
-    if (options.host && !options.path) {
-      const lookup = native.lookup(options.host);
-      this._lookup = lookup;
-      callBack(lookup, (error, address) => {
-        if (this._lookup !== lookup) return;
-        if (error) this.emit("error", error);
-        else bind(this, address as string, port);
-      });
-    } else bind(this, "", port, options.path);
-    const unwatch = whenAborted(options.signal, () => this.close());
-    return this.once("close", unwatch);
-  }
-
-  address(): object | string | null {
-    return this._handle?.local ? describe(this._handle.local) : (this._handle?.path ?? null);
-  }
-
-  close(callback?: (error?: Error) => void): this {
-    const outcome = this.listening ? [] : [coded(Error, "ERR_SERVER_NOT_RUNNING", "Server is not running.")];
-    if (callback) this.once("close", () => callback(...outcome));
-    this._handle?.close();
-    this._handle = this._lookup = undefined;
-    this._closing = true;
+  override close(callback?: (error?: Error) => void): this {
+    super.close(callback);
     this.closeIdleConnections();
-    announceClose(this);
     return this;
   }
 
@@ -216,29 +126,15 @@ class Methods extends EventEmitter {
     for (const { socket } of this._connections) socket.destroy();
   }
 
-  getConnections(callback: (error: null, count: number) => void): this {
-    queueMicrotask(() => callback(null, this._connections.size));
-    return this;
-  }
-
   setTimeout(millis: number, callback?: () => void): this {
     this.timeout = millis;
     return callback ? this.on("timeout", callback) : this;
-  }
-
-  /** No server keeps primed running. */
-  ref(): this {
-    return this;
-  }
-
-  unref(): this {
-    return this;
   }
 }
 
 export type Server = Methods;
 export const Server = callable("Server", Methods, (self, ...args: Loose[]) => {
-  Reflect.apply(EventEmitter, self, []);
+  Reflect.apply(NetServer, self, []);
   const options: Options = (typeof args[0] === "object" && args[0]) || {};
   self.timeout = 0;
   self.keepAliveTimeout = options.keepAliveTimeout ?? 5000;

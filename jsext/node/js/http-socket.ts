@@ -3,14 +3,14 @@
 import type { Conduit } from "./conduit.ts";
 import { coded } from "./errors.ts";
 import { EventEmitter } from "./events.ts";
+import { type Address, ordered } from "./net-address.ts";
 import { callBack, reworded } from "./system-errors.ts";
 
-export type Endpoint = [address: string, port: number];
 /** last says that the peer will close after this message, and empty that it has no body. */
 export type Head = { text: string; last: boolean; empty: boolean };
 export type Wire = Conduit & {
-  local?: Endpoint;
-  remote?: Endpoint;
+  local?: Address;
+  remote?: Address;
   /** Reads a request, or the response to a method. Gives undefined if the peer has hung up. */
   head(answering: string): Promise<Head | undefined>;
 };
@@ -19,10 +19,8 @@ export type Wire = Conduit & {
 const LINGER_MILLIS = 1000;
 
 export const reset = (message: string): Error => coded(Error, "ECONNRESET", message);
-export const familyOf = (address: string): string => (address.includes(":") ? "IPv6" : "IPv4");
 export const hostPort = (host: string, port: number | string): string =>
   host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
-export const describe = ([address, port]: Endpoint): object => ({ address, family: familyOf(address), port });
 
 export class Socket extends EventEmitter {
   wire?: Wire;
@@ -50,9 +48,9 @@ export class Socket extends EventEmitter {
     if (this.destroyed) return void wire.close();
     this.wire = wire;
     this.connecting = false;
-    [this.localAddress, this.localPort] = wire.local ?? [];
-    [this.remoteAddress, this.remotePort] = wire.remote ?? [];
-    this.remoteFamily = this.remoteAddress && familyOf(this.remoteAddress);
+    const { local, remote } = wire;
+    [this.localAddress, this.localPort] = [local?.address, local?.port];
+    [this.remoteAddress, this.remotePort, this.remoteFamily] = [remote?.address, remote?.port, remote?.family];
     this.#open();
   }
 
@@ -122,7 +120,7 @@ export class Socket extends EventEmitter {
   }
 
   address(): object {
-    return this.wire?.local ? describe(this.wire.local) : {};
+    return { ...ordered(this.wire?.local) };
   }
 
   write(): never {

@@ -13,6 +13,10 @@ export const isIP = (text: unknown): number => native.ipVersion(String(text));
 export const isIPv4 = (text: unknown): boolean => isIP(text) === 4;
 export const isIPv6 = (text: unknown): boolean => isIP(text) === 6;
 
+/** Go gives an object's members in any order. */
+export const ordered = (at?: Address): Address | undefined =>
+  at && { address: at.address, family: at.family, port: at.port };
+
 /** Reads the arguments of connect and listen: options, a path, or a port and a host, and last a callback. */
 export function readArguments(args: Loose[]): [options: Loose, callback?: () => void] {
   const [first, second] = args;

@@ -1,13 +1,15 @@
 import { callable, type Loose } from "./callable.ts";
 import { coded, invalidValue, lacking, whenAborted, wrongType } from "./errors.ts";
 import { EventEmitter } from "./events.ts";
-import { type Address, readArguments, resolve, socketPath, toPort } from "./net-address.ts";
-import { attach, ordered, Socket } from "./net-socket.ts";
+import { type Address, ordered, readArguments, resolve, socketPath, toPort } from "./net-address.ts";
+import { attach, Socket } from "./net-socket.ts";
 import { type Connection, type Listening, listen, type Place } from "./net-system.ts";
 import { later } from "./stream-base.ts";
 import { callBack, reworded } from "./system-errors.ts";
 
 const STATE = Symbol("server");
+/** The key of the method with which an HTTP server takes each connection. It calls release once that has closed. */
+export const SERVE_HTTP = Symbol("serve");
 
 /** The pause after accept has failed, as it does while the process has no descriptor to spare. */
 const RETRY_MS = 100;
@@ -25,6 +27,12 @@ type State = {
 class Acceptor extends EventEmitter {
   declare [STATE]: State;
   declare maxConnections?: number;
+  [SERVE_HTTP]?(wire: Loose, release: () => void): void;
+
+  /** Packages read this to learn whether the server listens. */
+  get _handle(): object | null {
+    return this[STATE].listener ?? null;
+  }
 
   get listening(): boolean {
     return Boolean(this[STATE].listener);
@@ -102,7 +110,7 @@ function placeOf(options: Loose): Place {
 function open(server: Acceptor, place: Place, options: Loose): void {
   const state = server[STATE];
   try {
-    const listener = listen(place, Boolean(options.ipv6Only));
+    const listener = listen(place, Boolean(options.ipv6Only), SERVE_HTTP in server);
     [state.listener, state.path] = [listener, place.path];
     later(() => state.listener === listener && server.emit("listening"));
     acceptNext(server, listener);
@@ -135,14 +143,16 @@ function admit(server: Acceptor, connection: Connection): void {
     server.emit("drop", local && { ...ours, ...theirs });
     return;
   }
+  state.connections++;
+  const release = () => {
+    state.connections--;
+    closeIfDrained(server);
+  };
+  if (server[SERVE_HTTP]) return void server[SERVE_HTTP](connection, release);
   const { allowHalfOpen, highWaterMark, noDelay, keepAlive, keepAliveInitialDelay, pauseOnConnect } = state.options;
   const socket = new Socket({ allowHalfOpen, highWaterMark, noDelay, keepAlive, keepAliveInitialDelay });
   if (pauseOnConnect) socket.pause();
-  state.connections++;
-  attach(socket, connection, () => {
-    state.connections--;
-    closeIfDrained(server);
-  });
+  attach(socket, connection, release);
   server.emit("connection", Object.assign(socket, { server }));
 }
 

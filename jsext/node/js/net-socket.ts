@@ -1,7 +1,7 @@
 import { callable, type Loose } from "./callable.ts";
 import { type Done, pull, settle } from "./conduit.ts";
 import { checkFunction, coded, lacking, outOfRange, wrongType } from "./errors.ts";
-import { type Address, isIP, readArguments, resolve, socketPath, toPort } from "./net-address.ts";
+import { type Address, isIP, ordered, readArguments, resolve, socketPath, toPort } from "./net-address.ts";
 import { type Connection, dial, dialAny } from "./net-system.ts";
 import { addAbortSignal, later, type Options, report } from "./stream-base.ts";
 import { Duplex } from "./stream-duplex.ts";
@@ -197,10 +197,6 @@ report(Stream.prototype, {
   remoteFamily: (socket) => socket[STATE].remote?.family,
   remotePort: (socket) => socket[STATE].remote?.port,
 });
-
-/** Go gives an object's members in any order. */
-export const ordered = (at?: Address): Address | undefined =>
-  at && { address: at.address, family: at.family, port: at.port };
 
 /** Throws what Node throws at once for connect's options, and gives the port. */
 function checkTarget({ path, port, host, lookup, localAddress, localPort, blockList }: Loose): number {

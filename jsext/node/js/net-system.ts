@@ -23,7 +23,7 @@ export type Origin = { localAddress?: string; localPort?: number };
 
 declare const native: {
   dial(to: object, from: object, milliseconds: number, signal: AbortSignal): Promise<Connection>;
-  listen(at: object, ipv6Only: boolean): Listener;
+  listen(at: object, ipv6Only: boolean, forHTTP: boolean): Listener;
 };
 
 /** How long an address is tried when the host has another. */
@@ -83,12 +83,12 @@ export async function dialAny(hosts: Found[], port: number, from: Origin, signal
 
 export type Listening = Listener & { admitted(): void };
 
-/** Call admitted once the script has been told of an accepted connection. */
-export function listen(at: Place, ipv6Only: boolean): Listening {
+/** Call admitted once the script has been told of an accepted connection, which for HTTP is a Wire. */
+export function listen(at: Place, ipv6Only: boolean, forHTTP: boolean): Listening {
   const target = endpoint(at);
   let listener: Listener;
   try {
-    listener = native.listen(target, ipv6Only);
+    listener = native.listen(target, ipv6Only, forHTTP);
   } catch (cause) {
     const place = { ...at, address: at.address ?? "::" };
     const error = reworded(cause, "listen", "", { ...fields(place), ...(at.path && { port: -1 }) });

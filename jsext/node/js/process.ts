@@ -61,6 +61,8 @@ function refuseToEnd(call: string): never {
   throw new Error(`${call} is not supported by primed: an extension cannot end the process`);
 }
 
+let exitCode: number | undefined;
+
 const common = {
   [Symbol.toStringTag]: "process",
   env: native.env,
@@ -70,7 +72,14 @@ const common = {
   title: "primed",
   argv0: "primed",
   execArgv: [] as string[],
-  exitCode: undefined as number | undefined,
+  get exitCode(): number | undefined {
+    return exitCode;
+  },
+  set exitCode(code: number | undefined) {
+    if (code && code !== exitCode)
+      native.log("warn", `process.exitCode = ${code} has no effect: an extension cannot set primed's exit code`);
+    exitCode = code;
+  },
   version: `v${NODE_VERSION}`,
   versions: { node: NODE_VERSION },
   release: { name: "node" },

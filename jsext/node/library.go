@@ -2,9 +2,9 @@ package node
 
 import "primed/jsext/realm"
 
-// streamModules are events, streams and what is built on them. A module whose
+// libraryModules are events, streams and the rest of Node that leaves the system alone. A module whose
 // value is a class is exact, or its subclasses would seem to have every static member.
-func streamModules() []realm.Module {
+func libraryModules() []realm.Module {
 	return []realm.Module{
 		{File: "assert.ts", Name: "node:assert", Exact: true},
 		{File: "assert/strict.ts", Name: "node:assert/strict", Exact: true},
@@ -14,8 +14,6 @@ func streamModules() []realm.Module {
 		{File: "crypto-keys.ts", Natives: derivationNatives},
 		{File: "crypto.ts", Name: "node:crypto"},
 		{File: "diagnostics_channel.ts", Name: "node:diagnostics_channel"},
-		{File: "dns.ts", Name: "node:dns"},
-		{File: "dns/promises.ts", Name: "node:dns/promises", Natives: dnsNatives},
 		{File: "events.ts", Name: "node:events", Exact: true},
 		{File: "inspect.ts", Natives: inspectNatives},
 		{File: "perf_hooks.ts", Name: "node:perf_hooks", Globals: []string{"performance"}, Natives: performanceNatives},
