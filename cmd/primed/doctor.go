@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"sync"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -17,7 +15,6 @@ import (
 	"primed/internal/autostart"
 	"primed/internal/config"
 	"primed/internal/doctor"
-	"primed/jsext"
 	"primed/schema"
 )
 
@@ -101,35 +98,13 @@ func (p place) loadExtensions(ctx context.Context, dir config.AgentDir, options 
 	}
 	defer os.Remove(script)
 	options.Model = "replay/" + script
-	own := newProcess(p, role{log: zerolog.Nop(), traceless: true})
-	defer own.abort()
-	var mu sync.Mutex
-	var faults []schema.ExtensionError
-	c := client.New(own.connect(), func(event schema.Event) {
-		var fault schema.ExtensionError
-		if event.Type == schema.EventExtensionError && schema.Unmarshal(event.Params, &fault) == nil {
-			mu.Lock()
-			defer mu.Unlock()
-			faults = append(faults, fault)
+	err = p.withTrial(ctx, zerolog.Nop(), options, func(t *trial) (err error) {
+		if loaded.Extensions, err = t.Extensions(ctx, t.sessionID); len(loaded.Extensions) > 0 { // only theirs are looked for
+			loaded.Models, _ = t.Models(ctx, schema.ModelParams{SessionID: t.sessionID}) // a broken models.json has a check of its own
+			loaded.Lacking, err = t.lacking(ctx, loaded.Extensions)
 		}
+		loaded.Faults = t.faultsSoFar()
+		return err
 	})
-	defer c.Close()
-	info, err := c.Create(ctx, schema.CreateParams{Defaults: schema.Defaults{SessionOptions: options, Ephemeral: new(true)}})
-	if err != nil {
-		return loaded, err
-	}
-	if loaded.Extensions, err = c.Extensions(ctx, info.SessionID); len(loaded.Extensions) > 0 { // only theirs are looked for
-		loaded.Models, _ = c.Models(ctx, schema.ModelParams{SessionID: info.SessionID}) // a broken models.json has a check of its own
-	}
-	bench, engine := own.host.Bench(options.Cwd, p.secrets), jsext.NewEngine(jsext.Options{})
-	defer bench.Close()
-	defer engine.Close()
-	for _, extension := range loaded.Extensions {
-		lacking, failure := engine.Unsupported(ctx, extension.Path, bench.Serve)
-		loaded.Lacking, err = append(loaded.Lacking, lacking...), cmp.Or(err, failure)
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	loaded.Faults = slices.Clone(faults)
 	return loaded, err
 }

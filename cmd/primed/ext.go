@@ -1,19 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
-	"primed/client"
-	"primed/internal/host"
-	"primed/jsext"
 	"primed/jsext/scaffold"
 	"primed/modes/print"
 	"primed/schema"
@@ -69,43 +64,6 @@ func newExtTypes() *cobra.Command {
 	return cmd
 }
 
-// A trial is a session that has only the given extensions, needs no model and stores nothing.
-type trial struct {
-	*client.Client
-	sessionID string
-	bench     host.Bench
-	// faults counts those that the log has told of.
-	faults atomic.Int32
-}
-
-func try(f *placeFlags, extensions []string, use func(context.Context, *trial) error) error {
-	at, err := f.place()
-	if err != nil {
-		return err
-	}
-	options, err := at.env.Locate(schema.SessionOptions{Cwd: at.cwd, Extensions: extensions, NoExtensions: new(true), Trust: new(false), Tools: []string{"-mcp__*"}}, at.cwd)
-	if err != nil {
-		return err
-	}
-	ctx := untilSignal(exitAtOnce)
-	p := newProcess(at, role{log: new(sessionFlags).newLog(at, false), traceless: true})
-	defer p.abort()
-	t := &trial{bench: p.host.Bench(at.cwd, at.secrets)}
-	defer t.bench.Close()
-	t.Client = client.New(p.connect(), func(event schema.Event) {
-		if event.Type == schema.EventExtensionError {
-			t.faults.Add(1)
-		}
-	})
-	defer t.Close()
-	info, err := t.Create(ctx, schema.CreateParams{Defaults: schema.Defaults{SessionOptions: options, Ephemeral: new(true)}})
-	if err == nil {
-		t.sessionID = info.SessionID
-		err = use(ctx, t)
-	}
-	return cmp.Or(context.Cause(ctx), err)
-}
-
 func newExtCall() *cobra.Command {
 	var f placeFlags
 	var extensions []string
@@ -116,12 +74,12 @@ func newExtCall() *cobra.Command {
 		Example: `  primed ext call -e word_count word_count '{"text": "one two"}'
   primed ext call -e deploy.ts deploy - --json < arguments.json`,
 		Args: takes(1, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: f.at(func(at place, args []string) error {
 			arguments, err := callParams(args[1:])
 			if err != nil {
 				return err
 			}
-			return try(&f, extensions, func(ctx context.Context, t *trial) error {
+			return at.try(extensions, func(ctx context.Context, t *trial) error {
 				call := schema.CallParams{SessionRef: schema.SessionRef{SessionID: t.sessionID}, Name: args[0], Arguments: arguments}
 				result, err := t.CallTool(ctx, call)
 				if err != nil {
@@ -135,7 +93,7 @@ func newExtCall() *cobra.Command {
 				}
 				return &print.Failure{Code: print.ExitFailed, Err: fmt.Errorf("%s gave an error result", args[0])}
 			})
-		},
+		}),
 	}
 	cmd.Flags().StringArrayVarP(&extensions, "extension", "e", nil, "load the extension at this `path` (repeats)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the whole result, with its details")
@@ -159,9 +117,9 @@ func newExtCheck() *cobra.Command {
 		Short:   "Load an extension, list what it registers, and name the imports that primed lacks",
 		Example: "  primed ext check deploy.ts\n  primed ext check word_count --strict",
 		Args:    takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			return try(&f, args, func(ctx context.Context, t *trial) error { return t.check(ctx, args[0], strict) })
-		},
+		RunE: f.at(func(at place, args []string) error {
+			return at.try(args, func(ctx context.Context, t *trial) error { return t.check(ctx, args[0], strict) })
+		}),
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "also fail for an import that primed lacks")
 	f.registerAgentDir(cmd.Flags())
@@ -176,22 +134,21 @@ func (t *trial) check(ctx context.Context, path string, strict bool) error {
 	if len(extensions) == 0 {
 		return schema.Invalid.Errorf("%s has no extension: no file there has export default function (pi) { ... }", path)
 	}
-	engine, lacking := jsext.NewEngine(jsext.Options{}), 0
-	defer engine.Close()
 	for _, extension := range extensions {
-		unsupported, err := engine.Unsupported(ctx, extension.Path, t.bench.Serve)
-		if err := cmp.Or(err, show("%s", describeExtension(extension))); err != nil {
+		if err := show("%s", describeExtension(extension)); err != nil {
 			return err
 		}
-		for _, use := range unsupported {
-			warn(use.Error())
-		}
-		lacking += len(unsupported)
+	}
+	lacking, err := t.lacking(ctx, extensions)
+	for _, use := range lacking {
+		warn(use.Error())
 	}
 	switch {
-	case t.faults.Load() > 0:
+	case err != nil:
+		return err
+	case len(t.faultsSoFar()) > 0:
 		return errors.New("the check failed: the extension loaded, but with a fault")
-	case strict && lacking > 0:
+	case strict && len(lacking) > 0:
 		return errors.New("the check failed: the extension imports what primed lacks")
 	}
 	return nil
