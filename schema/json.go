@@ -10,11 +10,9 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 )
 
 // JSON is one encoded JSON value. It keeps the order of an object's members.
@@ -54,7 +52,7 @@ func MustMarshal(v any) JSON {
 // Unmarshal decodes data into v. Names match by case, and unknown ones are ignored.
 func Unmarshal(data []byte, v any) error {
 	if len(data) >= longInput {
-		return json.Unmarshal(data, v, readingLong())
+		return decode(data, v, copying)
 	}
 	return json.Unmarshal(data, v, tolerant)
 }
@@ -88,13 +86,8 @@ func unmarshalOver(in *jsontext.Decoder, v any) error {
 // UnmarshalExact is [UnmarshalShared], but an unknown name is an error. It takes []
 // for {}, since Lua and PHP cannot tell them apart, and leaves a [JSON] member that is null unset, like any other.
 func UnmarshalExact(data []byte, v any) error {
-	return json.Unmarshal(data, v, readingExact())
+	return decode(data, v, exact)
 }
-
-var readingExact = sync.OnceValue(func() json.Options {
-	options := reading(json.UnmarshalFromFunc(unmarshalEmpty), json.UnmarshalFromFunc(unmarshalString), json.UnmarshalFromFunc(shareRaw))
-	return json.JoinOptions(options, json.RejectUnknownMembers(true))
-})
 
 func unmarshalEmpty(in *jsontext.Decoder, v any) error {
 	if _, raw := v.(*JSON); raw && in.PeekKind() == 'n' {
@@ -103,7 +96,7 @@ func unmarshalEmpty(in *jsontext.Decoder, v any) error {
 	if kind := reflect.TypeOf(v).Elem().Kind(); in.PeekKind() == '[' && (kind == reflect.Struct || kind == reflect.Map) {
 		_, members, _ := bytes.Cut(in.UnreadBuffer(), []byte("["))
 		if JSON(members).Kind() == ']' {
-			return errors.Join(in.SkipValue(), Unmarshal([]byte("{}"), v))
+			return errors.Join(in.SkipValue(), json.Unmarshal([]byte("{}"), v))
 		}
 	}
 	return errors.ErrUnsupported
@@ -150,18 +143,4 @@ func indexFrom(data []byte, from int, b byte) int {
 		return from + at
 	}
 	return len(data)
-}
-
-// With returns an object that has this member, and the others as they were. Anything but an object counts as an empty one.
-func With(object JSON, name string, value any) JSON {
-	out := append(make(JSON, 0, len(object)+64), '{')
-	if members := gjson.Parse(View(object)); members.IsObject() {
-		members.ForEach(func(key, member gjson.Result) bool {
-			if key.Str != name {
-				out = append(append(append(append(out, key.Raw...), ':'), member.Raw...), ',')
-			}
-			return true
-		})
-	}
-	return append(out, MustMarshal(map[string]any{name: value})[1:]...)
 }

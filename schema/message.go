@@ -139,11 +139,8 @@ func (c *Content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() != '"' {
 		return json.UnmarshalDecode(dec, (*[]Block)(c))
 	}
-	token, err := dec.ReadToken()
-	if err == nil {
-		*c = Text(token.String())
-	}
-	return err
+	*c = Text("")
+	return json.UnmarshalDecode(dec, &(*c)[0].Text)
 }
 
 // Usage is what one reply consumed. Input excludes the cached tokens.

@@ -71,8 +71,8 @@ func Suggest(name string) string {
 	return fmt.Sprintf(" (did you mean %q?)", name)
 }
 
-// Members gives the type of each JSON member that a struct names in a tag. Any other type has none.
-func Members(t reflect.Type) map[string]reflect.Type {
+// Fields gives the type of each JSON member that a struct names in a tag. Any other type has none.
+func Fields(t reflect.Type) map[string]reflect.Type {
 	members := map[string]reflect.Type{}
 	if t == nil || t.Kind() != reflect.Struct {
 		return members
@@ -87,5 +87,5 @@ func Members(t reflect.Type) map[string]reflect.Type {
 
 // NearestMember is [Nearest] among a struct's [Members].
 func NearestMember(given string, t reflect.Type) string {
-	return Nearest(given, slices.Sorted(maps.Keys(Members(t))))
+	return Nearest(given, slices.Sorted(maps.Keys(Fields(t))))
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -12,6 +13,8 @@ type Validator struct {
 	// checkers holds idle *checker values. The library hands an extension
 	// keyword no state of the call, so each call takes a graph of its own.
 	checkers sync.Pool
+	// readsLongText says that a verdict may depend on what a long string holds.
+	readsLongText bool
 }
 
 // Compile prepares a JSON Schema of draft 4 to 2020-12 for use. It reads
@@ -26,6 +29,9 @@ func Compile(doc JSON) (*Validator, error) {
 		return nil, Invalid.Errorf("invalid schema: %w", err)
 	}
 	v := new(Validator)
+	for _, n := range first.nodes {
+		v.readsLongText = v.readsLongText || n.readsLongText()
+	}
 	v.checkers.New = func() any {
 		c, _ := newChecker(parsed) // it has compiled once, and so will again
 		return c
@@ -38,6 +44,9 @@ func Compile(doc JSON) (*Validator, error) {
 // coercion touches keeps its bytes and order, and a valid value is returned
 // itself. The error has one line for each fault, written for a model to act on.
 func (v *Validator) Check(value JSON) (coerced JSON, err error) {
+	if v.acceptsUnread(value) {
+		return value, nil
+	}
 	given, repeats, flaw := parseValue(value)
 	if flaw != nil {
 		return nil, report([]fault{*flaw})
@@ -54,6 +63,21 @@ func (v *Validator) Check(value JSON) (coerced JSON, err error) {
 		return nil, err
 	}
 	return rewriter{everything: repeats}.append(nil, value, given, result)
+}
+
+// acceptsUnread reports whether a value that has long strings is valid as it is, whatever they hold.
+func (v *Validator) acceptsUnread(value JSON) bool {
+	if v.readsLongText {
+		return false
+	}
+	s := skeletonOf(value)
+	if s.holes == nil {
+		return false
+	}
+	given, repeats, flaw := parseSkeleton(s)
+	c := v.checkers.Get().(*checker)
+	defer v.release(c)
+	return flaw == nil && !repeats && c.root.accepts(given) && c.slow == nil
 }
 
 // Validate is [Validator.Check] without the coercions.
@@ -125,6 +149,16 @@ type node struct {
 	tuple      []*node
 	items      *node // for the items after tuple
 	pattern    *pattern
+}
+
+// readsLongText reports whether the node can tell a long string from its [standIn].
+func (n *node) readsLongText() bool {
+	values, _ := n.keywords["enum"].([]any)
+	compared := slices.ContainsFunc(slices.Concat(n.Constant, values), func(value any) bool {
+		text, _ := value.(string)
+		return isContainer(value) || len(text) >= standInLength
+	})
+	return compared || n.pattern != nil || n.Format != "" || n.UniqueItems || n.MaxLength >= 0 || n.MinLength > standInLength
 }
 
 func (n *node) accepts(value any) bool {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -24,9 +25,19 @@ const maxDigits = 1000
 // parseValue decodes data into nil, bool, number, string, []any and
 // map[string]any. Of members with one name the last counts, and repeats is set.
 func parseValue(data JSON) (value any, repeats bool, flaw *fault) {
-	p := valueParser{dec: jsontext.NewDecoder(bytes.NewBuffer(data), tolerant)}
+	return parseSkeleton(skeleton{data: data})
+}
+
+// standIn is what [parseSkeleton] gives for a long string. None of those has fewer characters, however it is escaped.
+var standIn = sync.OnceValue(func() string { return strings.Repeat("x", standInLength) })
+
+const standInLength = (liftedString - len(`""`)) / len(`\ud83d\ude00`)
+
+// parseSkeleton is [parseValue] with a [standIn] for each hole.
+func parseSkeleton(s skeleton) (value any, repeats bool, flaw *fault) {
+	p := valueParser{skeleton: s, dec: jsontext.NewDecoder(bytes.NewBuffer(s.data), tolerant)}
 	value, err := p.value()
-	if err == nil && len(bytes.Trim(data[p.dec.InputOffset():], " \t\r\n")) > 0 {
+	if err == nil && len(bytes.Trim(s.data[p.dec.InputOffset():], " \t\r\n")) > 0 {
 		err = errors.New("text follows the value")
 	}
 	switch {
@@ -42,6 +53,7 @@ func parseValue(data JSON) (value any, repeats bool, flaw *fault) {
 }
 
 type valueParser struct {
+	skeleton
 	dec     *jsontext.Decoder
 	repeats bool
 	flaw    *fault // why well-formed JSON was refused
@@ -49,9 +61,11 @@ type valueParser struct {
 
 func (p *valueParser) value() (any, error) {
 	if p.dec.PeekKind() == '"' {
-		var text string
-		err := unmarshalString(p.dec, &text)
-		return text, err
+		quoted, holes, err := p.read(p.dec)
+		if err != nil || holes > 0 {
+			return standIn(), err
+		}
+		return Unquote(quoted), nil
 	}
 	token, err := p.dec.ReadToken()
 	if err != nil {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"primed/schema"
 )
 
@@ -63,15 +61,12 @@ func prepare(_ context.Context, arguments schema.JSON) (schema.JSON, error) {
 
 // hasNull reports whether a value is null, or has a member that is.
 func hasNull(value schema.JSON) bool {
-	if !bytes.Contains(value, []byte("null")) {
-		return false
-	}
-	for _, member := range gjson.Parse(schema.View(value)).ForEach { // it visits a scalar itself
-		if member.Type == gjson.Null {
+	for _, member := range schema.Members(value) {
+		if member.Kind() == 'n' {
 			return true
 		}
 	}
-	return false
+	return value.Kind() == 'n'
 }
 
 // Rewrite applies change to an object without its nulls.

@@ -111,7 +111,7 @@ func findSlips(value gjson.Result, shape reflect.Type, report func(name gjson.Re
 			findSlips(item, shape.Elem(), report)
 		}
 	case kind == reflect.Struct && value.IsObject():
-		members := schema.Members(shape)
+		members := schema.Fields(shape)
 		for name, item := range value.ForEach {
 			if member := members[name.Str]; member != nil {
 				findSlips(item, member, report)

@@ -99,15 +99,28 @@ func objectSchema(parameters schema.JSON) (schema.JSON, error) {
 }
 
 func readResult(name string, answer schema.JSON) (schema.ToolResult, error) {
-	content := gjson.GetBytes(answer, "content")
-	malformed := func(block gjson.Result) bool {
-		kind := block.Get("type").Str
-		return kind != schema.BlockImage && (kind != schema.BlockText || block.Get("text").Type != gjson.String)
-	}
-	fits := content.Type == gjson.String || content.IsArray() && !slices.ContainsFunc(content.Array(), malformed)
 	var result schema.ClientResult
-	if !fits || schema.Unmarshal(answer, &result) != nil {
+	if !hasContent(answer) || schema.UnmarshalShared(answer, &result) != nil {
 		return schema.ToolResult{}, fmt.Errorf(`the client's answer for %s is not a tool result, which is {"content": [text and image blocks], "details"?, "isError"?}`, name)
 	}
 	return schema.ToolResult{Content: result.Content, Details: result.Details, IsError: result.IsError}, nil
+}
+
+// hasContent reports whether an answer's content is a string, or only text and image blocks.
+func hasContent(answer schema.JSON) bool {
+	type block struct {
+		Type string      `json:"type"`
+		Text schema.JSON `json:"text"`
+		Data schema.JSON `json:"data"`
+	}
+	malformed := func(b block) bool {
+		return b.Type != schema.BlockImage && (b.Type != schema.BlockText || b.Text.Kind() != '"')
+	}
+	for name, content := range schema.Members(answer) {
+		if name == "content" {
+			var blocks []block
+			return content.Kind() == '"' || content.Kind() == '[' && schema.UnmarshalShared(content, &blocks) == nil && !slices.ContainsFunc(blocks, malformed)
+		}
+	}
+	return false
 }
