@@ -3,7 +3,6 @@ package tools
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -98,7 +97,7 @@ func (r *Runner) bound(content schema.Content) schema.Content {
 		return content
 	}
 	file := r.Spill.Create()
-	_, _ = io.WriteString(file, whole)
+	_, _ = file.Write(schema.Bytes(whole))
 	file.Close()
 	cut := schema.Text(fmt.Sprintf("%s\n\n[Cut: this is the first %s of %s, %d of %d lines. %s]", strings.TrimSuffix(head, "\n"),
 		Size(int64(len(head))), Size(int64(len(whole))), CountLines(head), CountLines(whole), file.Note()))

@@ -20,6 +20,8 @@ import (
 const (
 	maxEditedFile = 64 << 20
 	maxDiffBytes  = 256 << 10
+	// maxDiffedChange is the size of a passage past which the start of its diff is not worth the whole.
+	maxDiffedChange = 4 << 20
 )
 
 type editArguments struct {
@@ -72,9 +74,14 @@ func (c *Config) edit(ctx context.Context, a editArguments, _ tools.Call) (schem
 
 func (c *Config) describe(name, text string, changes []udiff.Edit) changeDetails {
 	details := changeDetails{Path: c.Env.Abs(c.Cwd, name)}
-	if len(changes) > 0 {
+	if len(changes) == 0 {
+		return details
+	}
+	details.FirstChangedLine = lineOf(text, changes[0].Start)
+	huge := func(change udiff.Edit) bool { return max(len(change.New), change.End-change.Start) > maxDiffedChange }
+	if details.DiffCut = slices.ContainsFunc(changes, huge); !details.DiffCut {
 		diff := c.Secrets.Mask(unifiedDiff(name, text, changes)) // before the cut
-		details.Diff, details.FirstChangedLine = tools.Head(diff, maxDiffBytes, maxDiffBytes), lineOf(text, changes[0].Start)
+		details.Diff = tools.Head(diff, maxDiffBytes, maxDiffBytes)
 		details.DiffCut = len(details.Diff) < len(diff)
 	}
 	return details

@@ -39,6 +39,7 @@ func foldLookalikes(text string) (int, string) {
 	r, size := utf8.DecodeRuneInString(text)
 	switch {
 	case r < utf8.RuneSelf:
+		size = plainStart(text)
 	case r == utf8.RuneError && size == 1:
 		for size < len(text) && text[size] >= utf8.RuneSelf {
 			if _, next := utf8.DecodeRuneInString(text[size:]); next > 1 {
@@ -57,6 +58,16 @@ func foldLookalikes(text string) (int, string) {
 		return size, " "
 	}
 	return size, ""
+}
+
+// plainStart measures the ASCII that text begins with, up to the space at a line's end. Its first byte is no such space.
+func plainStart(text string) (size int) {
+	for i := 0; i < len(text) && text[i] < utf8.RuneSelf && (text[i] != '\n' || size == i); i++ {
+		if c := text[i]; c != ' ' && c != '\t' && c != '\r' {
+			size = i + 1
+		}
+	}
+	return size
 }
 
 // A view is a folded text, and the way back to its source. It has the source's lines.
@@ -182,37 +193,3 @@ func ambiguity(text, wanted string) error {
 }
 
 func lineOf(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
-
-// nearest returns the run of lines that is most like wanted, by the share of
-// three-byte sequences that they have in common, or "" if none is much like it.
-func nearest(text, wanted string) (line int, similar string) {
-	type tally struct{ start, shared, all int }
-	known, total := map[string]bool{}, 0
-	for line := range strings.Lines(wanted) {
-		for line = strings.TrimSpace(line); len(line) >= 3; line = line[1:] {
-			known[line[:3]] = true
-			total++
-		}
-	}
-	window := make([]tally, tools.CountLines(wanted))
-	var sum tally
-	best, count, end := 0.25, 0, 0
-	for line := range strings.Lines(text) {
-		now := tally{start: end}
-		end += len(line)
-		for line = strings.TrimSpace(line); len(line) >= 3; line = line[1:] {
-			if now.all++; known[line[:3]] {
-				now.shared++
-			}
-		}
-		oldest := &window[count%len(window)]
-		sum.shared, sum.all = sum.shared+now.shared-oldest.shared, sum.all+now.all-oldest.all
-		*oldest = now
-		count++
-		if score := 2 * float64(min(sum.shared, total)) / float64(1+sum.all+total); score > best {
-			sum.start = window[count%len(window)].start
-			best, similar = score, text[sum.start:end]
-		}
-	}
-	return lineOf(text, sum.start), similar
-}

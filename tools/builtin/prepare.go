@@ -11,6 +11,9 @@ import (
 // prepareEdit also accepts the forms that models send in place of an edits
 // array: its JSON as a string, one bare edit, or oldText and newText at the top.
 func prepareEdit(_ context.Context, arguments schema.JSON) (schema.JSON, error) {
+	if isPlainEdit(arguments) {
+		return arguments, nil
+	}
 	return tools.Rewrite(arguments, func(object map[string]any) error {
 		given := object["edits"]
 		if text, ok := given.(string); ok {
@@ -39,4 +42,29 @@ func prepareEdit(_ context.Context, arguments schema.JSON) (schema.JSON, error) 
 		}
 		return nil
 	})
+}
+
+// isPlainEdit reports whether arguments have only a path and an array of edits, all with strings.
+func isPlainEdit(arguments schema.JSON) bool {
+	for name, value := range schema.Members(arguments) {
+		if (name != "path" || value.Kind() != '"') && (name != "edits" || !isArrayOfTexts(value)) {
+			return false
+		}
+	}
+	return arguments.Kind() == '{'
+}
+
+func isArrayOfTexts(value schema.JSON) bool {
+	var edits []schema.JSON
+	if value.Kind() != '[' || schema.UnmarshalShared(value, &edits) != nil {
+		return false
+	}
+	for _, edit := range edits {
+		for _, text := range schema.Members(edit) {
+			if text.Kind() != '"' {
+				return false
+			}
+		}
+	}
+	return true
 }
