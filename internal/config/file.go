@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"unicode/utf8"
 
 	"github.com/tidwall/jsonc"
 	"golang.org/x/text/encoding/unicode"
@@ -20,6 +21,9 @@ import (
 
 // DecodeText turns a file's bytes into UTF-8, obeying and removing a byte order mark.
 func DecodeText(data []byte) ([]byte, error) {
+	if utf8.Valid(data) { // which no byte order mark of UTF-16 is
+		return bytes.TrimPrefix(data, []byte("\uFEFF")), nil
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return text, err
 }

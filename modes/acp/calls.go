@@ -81,7 +81,7 @@ func (t *transcript) call(params gjson.Result) []any {
 func (t *transcript) progress(params gjson.Result) []any {
 	c, known := t.calls[params.Get("toolCallId").Str]
 	var content schema.Content
-	if !known || schema.Unmarshal([]byte(params.Get("update.content").Raw), &content) != nil {
+	if !known || schema.Unmarshal(schema.Bytes(params.Get("update.content").Raw), &content) != nil {
 		return nil
 	}
 	return []any{toolCall{ID: c.ID, Content: outputOf(content, c.Kind != "other")}.changed()}
@@ -155,13 +155,12 @@ func outputOf(content schema.Content, verbatim bool) []any {
 }
 
 func fenced(text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
+	fence := "```"
+	for rest, found := text, true; found; {
+		if _, rest, found = strings.Cut(rest, fence); found {
+			longer := len(rest) - len(strings.TrimLeft(rest, "`"))
+			fence, rest = fence+rest[:longer]+"`", rest[longer:]
 		}
-		longest = max(longest, run)
 	}
-	fence := strings.Repeat("`", longest+1)
 	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }

@@ -90,7 +90,7 @@ func (s *session) isOpen() bool {
 }
 
 func (a *agent) onEvent(event schema.Event) {
-	params := gjson.ParseBytes(event.Params)
+	params := gjson.Parse(schema.View(event.Params))
 	s := a.session(params.Get("sessionId").Str)
 	if s == nil {
 		return

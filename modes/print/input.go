@@ -81,13 +81,13 @@ func (in *Input) add(name string, r io.Reader) (string, error) {
 		return "", schema.Invalid.Errorf("read %s: %w", name, err)
 	}
 	// Mixed line ends are kept, since in a diff they may be the very change.
-	if crlf := []byte("\r\n"); bytes.Count(text, crlf) == bytes.Count(text, []byte("\n")) {
+	if crlf := []byte("\r\n"); bytes.Contains(text, crlf) && bytes.Count(text, crlf) == bytes.Count(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, crlf, []byte("\n"))
 	}
 	if err := in.grow(name, sizeInJSON(text)); err != nil {
 		return "", err
 	}
-	return string(text), nil
+	return schema.View(text), nil
 }
 
 func (in *Input) grow(name string, size int) error {
@@ -104,7 +104,7 @@ func sizeInJSON(text []byte) (size int) {
 		for end < len(text) && !utf8.RuneStart(text[end]) {
 			end++
 		}
-		size += len(schema.MustMarshal(string(text[:end]))) - len(`""`)
+		size += len(schema.MustMarshal(schema.View(text[:end]))) - len(`""`)
 		text = text[end:]
 	}
 	return size

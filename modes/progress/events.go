@@ -27,7 +27,7 @@ func (v *View) Handle(event schema.Event) {
 	if v.Level == Errors || event.Type == schema.EventToolUpdate || event.Type == schema.EventMessageDelta && !v.streams() {
 		return
 	}
-	params := gjson.ParseBytes(event.Params)
+	params := gjson.Parse(schema.View(event.Params))
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.finished {
@@ -124,7 +124,7 @@ func (v *View) result(params gjson.Result) {
 	name, failed := params.Get("toolName").Str, params.Get("isError").Bool()
 	var content schema.Content
 	if failed || v.Level == Details || v.Conversation { // otherwise none of it is shown
-		_ = schema.Unmarshal([]byte(params.Get("content").Raw), &content)
+		_ = schema.Unmarshal(schema.Bytes(params.Get("content").Raw), &content)
 	}
 	lines := linesOf(content.Text())
 	verdict, reason := "ok", lines[:min(len(lines), 1)]

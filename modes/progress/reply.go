@@ -103,7 +103,7 @@ func (v *View) message(params gjson.Result) {
 		return
 	}
 	var m schema.Message
-	_ = schema.Unmarshal([]byte(raw.Raw), &m)
+	_ = schema.Unmarshal(schema.Bytes(raw.Raw), &m)
 	switch {
 	case m.Display != nil && !*m.Display:
 	case m.Role != schema.RoleAssistant:
