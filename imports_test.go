@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/hooks", "internal/task", "internal/approval", "internal/budget", "internal/gate", "internal/answer", "internal/subagent",
 	"internal/host", "internal/doctor", "internal/autostart", "internal/prune", "internal/metrics",
 	"client", "examples/go",
-	"modes/rpc", "modes/web",
+	"modes/cluster", "modes/rpc", "modes/web",
 	"modes/progress",
 	"modes/print", "modes/attach", "modes/acp",
 	"cmd/primed",

@@ -40,7 +40,7 @@ func (d *redialer) Call(ctx context.Context, method string, params, result any) 
 		answer, err := d.attempt(ctx, l, method, encoded)
 		switch safe := repeatable(method, encoded); {
 		case err == nil && result != nil && answer != nil:
-			return schema.Unmarshal(answer, result)
+			return rpc.Decode(answer, result)
 		case err == nil, ctx.Err() != nil:
 			return err
 		case d.misplaced(err):
@@ -67,11 +67,11 @@ func (d *redialer) attempt(ctx context.Context, l *link, method string, params s
 	case "session.wait":
 		defer context.AfterFunc(l.leaving, func() { time.AfterFunc(lastWord, done) })()
 	case "session.prompt", "tool.call":
-		if err := d.settleEnv(ctx, l, gjson.GetBytes(params, "sessionId").Str); err != nil {
+		if err := d.settleEnv(ctx, l, schema.Member(params, "sessionId").Str); err != nil {
 			return nil, err
 		}
 	}
-	if err := l.Call(ctx, method, params, &answer); err != nil {
+	if err := l.Call(ctx, method, rpc.Encoded(params), &answer); err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
@@ -80,18 +80,18 @@ func (d *redialer) attempt(ctx context.Context, l *link, method string, params s
 	case "initialize":
 		d.hellos = append(slices.Clip(d.hellos), params)
 	case "session.detach", "session.close", "session.delete":
-		delete(d.places, gjson.GetBytes(params, "sessionId").Str)
+		delete(d.places, schema.Member(params, "sessionId").Str)
 	case "session.attach", "session.create", "session.fork":
-		seq := gjson.GetBytes(answer, "seq").Int()
-		if after := gjson.GetBytes(params, "after"); after.Type == gjson.Number {
+		seq := schema.Member(answer, "seq").Int()
+		if after := schema.Member(params, "after"); after.Type == gjson.Number {
 			seq = min(seq, after.Int()) // if events came, they have moved the place on
 		}
-		p := d.place(gjson.GetBytes(answer, "sessionId").Str, seq)
+		p := d.place(schema.Member(answer, "sessionId").Str, seq)
 		if method == "session.create" {
 			err = p.unstored.learn(d.hellos, params)
 		}
 	case "session.update":
-		if p := d.places[gjson.GetBytes(params, "sessionId").Str]; p != nil {
+		if p := d.places[schema.Member(params, "sessionId").Str]; p != nil {
 			err = p.unstored.learn(nil, params)
 		}
 	}
@@ -104,9 +104,9 @@ func (d *redialer) replay(method string, params schema.JSON) (owed func() bool) 
 	defer d.mu.Unlock()
 	var p *place
 	if d.Replay && method == "session.attach" {
-		p = d.places[gjson.GetBytes(params, "sessionId").Str]
+		p = d.places[schema.Member(params, "sessionId").Str]
 	}
-	if p == nil || gjson.GetBytes(params, "after").Int() >= p.seq {
+	if p == nil || schema.Member(params, "after").Int() >= p.seq {
 		return func() bool { return false }
 	}
 	before := p.repeats
@@ -140,7 +140,7 @@ func (d *redialer) pin(ctx context.Context, method string, params schema.JSON) (
 		return schema.With(params, "requestId", rand.Text()), nil
 	case method == "session.wait" && !has(params, "runId"):
 		var info schema.SessionInfo
-		if err := d.Call(ctx, "session.get", ref(gjson.GetBytes(params, "sessionId").Str), &info); err != nil {
+		if err := d.Call(ctx, "session.get", ref(schema.Member(params, "sessionId").Str), &info); err != nil {
 			return nil, err
 		}
 		runs := append([]string{info.RunID}, info.Queued...)
@@ -149,7 +149,7 @@ func (d *redialer) pin(ctx context.Context, method string, params schema.JSON) (
 	return params, nil
 }
 
-func has(params schema.JSON, name string) bool { return gjson.GetBytes(params, name).Str != "" }
+func has(params schema.JSON, name string) bool { return schema.Member(params, name).Str != "" }
 
 // repeatable reports whether a request does the same if it is sent twice. One that is not named here does not.
 func repeatable(method string, params schema.JSON) bool {

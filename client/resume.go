@@ -60,11 +60,11 @@ type arrival struct {
 }
 
 func (d *redialer) arrive(l *link, r *rpc.Request) {
-	a := arrival{sessionID: gjson.GetBytes(r.Params, "sessionId").Str}
+	a := arrival{sessionID: schema.Member(r.Params, "sessionId").Str}
 	a.deliver = func() { d.client.receive(l.Input(), r) }
 	if r.IsNotification() {
 		r.Reply(nil, nil) // at once, or held events would keep the response behind them from being read
-		a.seq = gjson.GetBytes(r.Params, "seq").Int()
+		a.seq = schema.Member(r.Params, "seq").Int()
 		a.deliver = func() {
 			d.advance(a.sessionID, a.seq, r.Method)
 			d.client.emit(schema.Event{Type: r.Method, Params: r.Params})

@@ -81,7 +81,7 @@ func (c *Conn) Input() context.Context { return c.input }
 func (c *Conn) Closed() <-chan struct{} { return c.library.DisconnectNotify() }
 
 // Notify sends a notification whose parameters are already encoded. The name
-// must need no escaping. It blocks while the peer is not reading.
+// must need no escaping, and params must never change. It blocks while the peer is not reading.
 func (c *Conn) Notify(method string, params schema.JSON) error {
 	return c.outbox.send(notification(method, params)...)
 }
@@ -90,10 +90,20 @@ func notification(method string, params schema.JSON) [][]byte {
 	return [][]byte{[]byte(`{"jsonrpc":"2.0","method":"` + method + `","params":`), params, []byte("}")}
 }
 
+// Encoded is parameters or a result that [schema.Marshal] has written, here or in another primed. It is sent as it is.
+type Encoded []byte
+
+func encode(v any) (schema.JSON, error) {
+	if known, ok := v.(Encoded); ok && len(known) > 0 {
+		return schema.JSON(known), nil
+	}
+	return schema.Marshal(v)
+}
+
 // Call sends a request and decodes its result into result, unless that is nil.
 // An error from the peer keeps its [schema.Kind].
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
-	encoded, err := schema.Marshal(params)
+	encoded, err := encode(params)
 	if err != nil {
 		return err
 	}
@@ -125,7 +135,16 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any) erro
 	case result == nil || waiting.result == nil:
 		return nil
 	}
-	return schema.UnmarshalShared(waiting.result, result)
+	return Decode(waiting.result, result)
+}
+
+// Decode reads a result that a connection has received, and so has checked. A [schema.JSON] takes it as it is.
+func Decode(received schema.JSON, result any) error {
+	if raw, ok := result.(*schema.JSON); ok {
+		*raw = received
+		return nil
+	}
+	return schema.UnmarshalShared(received, result)
 }
 
 type sentKey string
@@ -175,7 +194,7 @@ func (r *Request) Reply(result any, err error) {
 	}
 	response := &jsonrpc2.Response{ID: r.id}
 	if err == nil {
-		r.result, err = schema.Marshal(result)
+		r.result, err = encode(result)
 		response.Result = new(stdjson.RawMessage("null"))
 	}
 	if err != nil {

@@ -158,22 +158,24 @@ func (f *framer) body(line []byte) ([]byte, error) {
 	return message, nil
 }
 
-// frame appends one message, given in parts, in the peer's framing.
-func (f *framer) frame(out []byte, parts ...[]byte) []byte {
-	headers := f.headers.Load()
-	size := 0
+// frame appends one message, given in parts, in the peer's framing. From a part that would fill
+// an outbox on, it returns the rest instead, so that a long event is not copied for each client.
+func (f *framer) frame(out []byte, parts ...[]byte) (_ []byte, rest [][]byte) {
+	size, end := 0, []byte("\n")
 	for _, part := range parts {
 		size += len(part)
 	}
-	if headers {
-		out = fmt.Appendf(out, "Content-Length: %d\r\n\r\n", size)
+	if f.headers.Load() {
+		out, end = fmt.Appendf(out, "Content-Length: %d\r\n\r\n", size), nil
 	}
-	out = slices.Grow(out, size+1)
-	for _, part := range parts {
+	if size < outboxBytes {
+		out = slices.Grow(out, size+len(end))
+	}
+	for i, part := range parts {
+		if len(part) >= outboxBytes {
+			return out, [][]byte{part, append(slices.Concat(parts[i+1:]...), end...)}
+		}
 		out = append(out, part...)
 	}
-	if !headers {
-		out = append(out, '\n')
-	}
-	return out
+	return append(out, end...), nil
 }

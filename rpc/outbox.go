@@ -18,6 +18,8 @@ type outbox struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	waiting []byte
+	// long follows waiting, and is a message's payload and then its end. Nothing is queued behind it.
+	long    [][]byte
 	writing bool
 	err     error
 }
@@ -28,17 +30,17 @@ func newOutbox(to io.Writer, framer *framer, broken func(error)) *outbox {
 	return o
 }
 
-// send queues one message, waiting while the outbox is full.
+// send queues one message, waiting while the outbox is full. The parts must never change.
 func (o *outbox) send(parts ...[]byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for len(o.waiting) >= outboxBytes && o.err == nil {
+	for (len(o.waiting) >= outboxBytes || o.long != nil) && o.err == nil {
 		o.changed.Wait()
 	}
 	if o.err != nil {
 		return o.err
 	}
-	o.waiting = o.framer.frame(o.waiting, parts...)
+	o.waiting, o.long = o.framer.frame(o.waiting, parts...)
 	if !o.writing {
 		o.writing = true
 		go o.write()
@@ -51,7 +53,8 @@ func (o *outbox) write() {
 	var batch []byte
 	for {
 		o.mu.Lock()
-		batch, o.waiting = o.waiting, batch[:0]
+		long := o.long
+		batch, o.waiting, o.long = o.waiting, batch[:0], nil
 		o.changed.Broadcast()
 		if len(batch) == 0 || o.err != nil {
 			o.waiting, o.writing = nil, false
@@ -59,7 +62,11 @@ func (o *outbox) write() {
 			return
 		}
 		o.mu.Unlock()
-		if _, err := o.to.Write(batch); err != nil {
+		_, err := o.to.Write(batch)
+		for ; err == nil && len(long) > 0; long = long[1:] {
+			_, err = o.to.Write(long[0])
+		}
+		if err != nil {
 			o.fail(err)
 			o.broken(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"slices"
 
 	"primed/schema"
 )
@@ -13,7 +14,8 @@ func Relay(to io.Writer, from io.Reader, method string, params schema.JSON) erro
 	var seen bytes.Buffer
 	f := &framer{in: bufio.NewReader(io.TeeReader(io.LimitReader(from, 64<<10), &seen)), limit: schema.MaxMessageBytes}
 	_, _ = f.firstLine() // whatever is wrong with it, the server says
-	opening := f.frame(nil, notification(method, params)...)
+	opening, rest := f.frame(nil, notification(method, params)...)
+	opening = append(opening, slices.Concat(rest...)...)
 	_, err := io.Copy(to, io.MultiReader(bytes.NewReader(opening), bytes.NewReader(bytes.TrimPrefix(seen.Bytes(), []byte(byteOrderMark))), from))
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +27,9 @@ type webSocket struct {
 	library *websocket.Conn
 	wire    *wire
 	// message is the one being read, if any.
-	message  io.Reader
+	message io.Reader
+	// begun is the start of the one being written, if any.
+	begun    []byte
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 	closing  sync.Once
@@ -69,11 +72,21 @@ func (s *webSocket) Read(p []byte) (n int, err error) {
 	return 0, fmt.Errorf("%w: %s", ErrClosed, err.Error())
 }
 
-// Write sends each of the whole lines in p as a text message, all with one write to the network.
+// Write sends each line that ends in p as a text message, all with one write to the network.
 func (s *webSocket) Write(p []byte) (int, error) {
+	const envelope = 64 // room for the end of a message, or for its frame's header
 	s.wire.hold()
 	for line := range bytes.Lines(p) {
-		if err := s.library.Write(context.Background(), websocket.MessageText, bytes.TrimSuffix(line, []byte("\n"))); err != nil {
+		line, ends := bytes.CutSuffix(line, []byte("\n"))
+		if !ends {
+			s.begun = append(slices.Grow(s.begun, len(line)+envelope), line...)
+			break
+		}
+		if s.begun != nil {
+			line, s.begun = append(s.begun, line...), nil
+			s.wire.reserve(len(line) + envelope)
+		}
+		if err := s.library.Write(context.Background(), websocket.MessageText, line); err != nil {
 			_ = s.wire.release()
 			return 0, err
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,6 +70,13 @@ func (w *wire) hold() {
 		w.changed.Wait()
 	}
 	w.held = true
+}
+
+// reserve makes room for a long message, which the library may write in many small pieces.
+func (w *wire) reserve(size int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting = slices.Grow(w.waiting, size)
 }
 
 // release writes until nothing waits.

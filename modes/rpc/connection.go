@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"primed/internal/headstart"
+	"primed/modes/cluster"
 	wire "primed/rpc"
 	"primed/schema"
 	"primed/session"
@@ -28,10 +29,8 @@ type connection struct {
 	input    context.Context
 	endInput context.CancelFunc
 	// In a cluster a client has a forwarder, which reaches sessions by links.
-	forwarder *forwarder
-	isLink    bool
-	// fromPeer says that the link is another node's.
-	fromPeer bool
+	forwarder *cluster.Forwarder
+	origin    origin
 
 	mu       sync.Mutex
 	defaults schema.Defaults
@@ -60,7 +59,7 @@ func (r *request) subject() string { return cmp.Or(r.sessions...) }
 
 func (c *connection) handle(in *wire.Request) {
 	m, ok := c.server.methods[in.Method]
-	if c.isLink {
+	if c.isLink() {
 		m, ok = c.server.linkMethods[in.Method]
 	}
 	if !ok {
@@ -74,7 +73,7 @@ func (c *connection) handle(in *wire.Request) {
 		return
 	}
 	if id := r.subject(); c.forwarder != nil && id != "" {
-		run = func() (any, error) { return c.forwarder.forward(r, id, in.Params) }
+		run = func() (any, error) { return r.forward(id, in.Params) }
 	}
 	awaitTurn, tookEffect := c.order.enter(r.sessions)
 	r.tookEffect = tookEffect
@@ -86,8 +85,8 @@ func (c *connection) handle(in *wire.Request) {
 		for _, id := range r.sessions {
 			err = cmp.Or(err, c.flush(id))
 		}
-		if c.isLink {
-			err = r.redirect(err)
+		if c.isLink() {
+			err = c.server.router.Redirect(err, r.subject(), c.origin == peerLink)
 		}
 		in.Reply(result, c.server.Sessions.Secrets.Error(err))
 	}()
@@ -112,7 +111,7 @@ func (c *connection) Notify(name string, params schema.JSON) error {
 // Call implements [audience.Sink].
 func (c *connection) Call(ctx context.Context, method string, params, result any) error {
 	err := c.conn.Call(ctx, method, params, result)
-	if c.isLink && isMisplaced(err) {
+	if c.isLink() && cluster.IsMisplaced(err) {
 		return wire.ErrClosed
 	}
 	return err
@@ -133,7 +132,7 @@ func (c *connection) watcher(id string) *audience.Watcher {
 
 func (c *connection) attached() []string {
 	if c.forwarder != nil {
-		return c.forwarder.attached()
+		return c.forwarder.Attached()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -180,7 +179,7 @@ func (c *connection) remember(run session.Run) {
 
 func (c *connection) finish() {
 	if c.forwarder != nil {
-		c.forwarder.finish()
+		c.forwarder.Finish()
 	}
 	c.mu.Lock()
 	runs := slices.Clone(c.runs)

@@ -34,7 +34,7 @@ func (r *request) initialize(p schema.InitializeParams) (schema.InitializeResult
 		}
 	}
 	if r.forwarder != nil {
-		r.forwarder.greet(r.params)
+		r.forwarder.Greet(r.params)
 	}
 	return result, nil
 }
@@ -61,7 +61,7 @@ func (r *request) status(schema.None) (schema.DaemonStatus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for c := range s.connections {
-		if !c.isLink {
+		if !c.isLink() {
 			status.Clients++
 		}
 	}

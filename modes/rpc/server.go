@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"primed/internal/config"
+	"primed/modes/cluster"
 	wire "primed/rpc"
 	"primed/schema"
 	"primed/session"
@@ -31,16 +32,21 @@ type Config struct {
 	// What daemon.status tells.
 	Version, AgentDir, Socket, Address string
 	// Cluster is nil unless the store is shared.
-	Cluster *Cluster
+	Cluster *cluster.Config
 	// Shutdown asks the process to drain and exit. It does not wait.
 	Shutdown func()
 }
+
+// Cluster is what a server needs to answer for other nodes.
+type Cluster = cluster.Config
 
 // A Server answers any number of connections.
 type Server struct {
 	Config
 	methods, linkMethods map[string]method
 	startedAt            time.Time
+	// router is nil unless there is a cluster.
+	router *cluster.Router
 	// closing ends a little after [Server.Close] has begun.
 	closing context.Context
 	close   context.CancelCauseFunc
@@ -56,6 +62,7 @@ func NewServer(c Config) *Server {
 	s := &Server{Config: c, methods: methods(), startedAt: time.Now(), connections: map[*connection]struct{}{}}
 	if s.closing, s.close = context.WithCancelCause(context.Background()); c.Cluster != nil {
 		s.linkMethods = linkMethods()
+		s.router = cluster.NewRouter(*c.Cluster, c.Sessions, func(link io.ReadWriteCloser) { s.serveLink(link, ownLink) })
 	}
 	return s
 }
@@ -63,23 +70,22 @@ func NewServer(c Config) *Server {
 // Serve begins to answer a client's connection. At the end of its input, it finishes the
 // requests and runs that came by it, and closes it.
 func (s *Server) Serve(transport io.ReadWriteCloser) *wire.Conn {
-	return s.serve(transport, false).conn
+	return s.serve(transport, plainClient).conn
 }
 
 // serve returns nil for a link that comes after the server has closed.
-func (s *Server) serve(transport io.ReadWriteCloser, isLink bool) *connection {
-	_, own := transport.(ownLink)
-	c := &connection{server: s, isLink: isLink, fromPeer: isLink && !own, defaults: s.Defaults, watchers: map[string]*audience.Watcher{}}
+func (s *Server) serve(transport io.ReadWriteCloser, from origin) *connection {
+	c := &connection{server: s, origin: from, defaults: s.Defaults, watchers: map[string]*audience.Watcher{}}
 	c.conn = wire.NewConn(transport, wire.Options{Handle: c.handle, Finish: c.finish})
 	c.input, c.endInput = context.WithCancel(c.conn.Input())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed && isLink {
+	if s.closed && c.isLink() {
 		transport.Close()
 		return nil
 	}
-	if s.Cluster != nil && !isLink {
-		c.forwarder = newForwarder(c)
+	if s.router != nil && !c.isLink() {
+		c.forwarder = s.router.NewForwarder(s.closing, cluster.Client{Conn: c.conn, Input: c.input, IsTenant: c.isTenant})
 	}
 	s.connections[c] = struct{}{}
 	c.conn.Start()

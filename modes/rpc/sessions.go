@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"primed/client"
+	"primed/internal/journal"
 	"primed/schema"
 	"primed/session"
 	"primed/tools"
@@ -147,9 +147,13 @@ func (r *request) list(p schema.ListParams) (schema.SessionList, error) {
 	if defaults := r.currentDefaults(); p.Cwd != "" {
 		p.Cwd = r.envOf(defaults).Abs(defaults.Cwd, p.Cwd)
 	}
-	page := survey{r.server, map[string]*client.Client{}}
-	defer page.close()
-	return r.server.Sessions.List(p.Cwd, p.Cursor, limit, p.Subagents, page.describe)
+	describe := func(listed journal.Listed) (schema.SessionInfo, error) { return r.server.Sessions.Info(listed.ID) }
+	if r.server.router != nil {
+		survey := r.server.router.Survey()
+		defer survey.Close()
+		describe = survey.Describe
+	}
+	return r.server.Sessions.List(p.Cwd, p.Cursor, limit, p.Subagents, describe)
 }
 
 func (r *request) history(p schema.HistoryParams) (schema.History, error) {

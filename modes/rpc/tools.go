@@ -49,7 +49,7 @@ func eachSession[R any](r *request, id string, fetch func(*session.Session) (R, 
 			defer s.Release()
 			return fetch(s)
 		}
-		answer, err := r.forwarder.forward(r, id, schema.MustMarshal(schema.SessionRef{SessionID: id}))
+		answer, err := r.forward(id, schema.MustMarshal(schema.SessionRef{SessionID: id}))
 		if err == nil {
 			err = schema.Unmarshal(answer, &one)
 		}

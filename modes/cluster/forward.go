@@ -1,4 +1,4 @@
-package rpc
+package cluster
 
 import (
 	"context"
@@ -11,17 +11,38 @@ import (
 	"github.com/tidwall/gjson"
 
 	"primed/internal/journal"
-	wire "primed/rpc"
+	"primed/rpc"
 	"primed/schema"
 )
 
 // linger is how long a route outlasts its last use, unless the client is attached by it.
 const linger = 5 * time.Second
 
-// A forwarder passes one client's requests to the nodes that have their sessions. This node is reached
+// A Client is a connection whose requests are forwarded.
+type Client struct {
+	Conn *rpc.Conn
+	// Input ends once the client will send nothing more.
+	Input context.Context
+	// IsTenant reports whether its sessions close when it leaves, so that its links must last until then.
+	IsTenant func() bool
+}
+
+// A Request is one of a client's.
+type Request struct {
+	Method string
+	Params schema.JSON
+	// Session is the one that it works on, and Named all that it names.
+	Session string
+	Named   []string
+	// TookEffect lets the client's next request go ahead.
+	TookEffect func()
+}
+
+// A Forwarder passes one client's requests to the nodes that have their sessions. This node is reached
 // like any other, so that a session behaves the same wherever it is and however it moves.
-type forwarder struct {
-	*connection
+type Forwarder struct {
+	router *Router
+	client Client
 	// ctx ends with the connection, or when the server closes.
 	ctx context.Context
 
@@ -34,16 +55,17 @@ type forwarder struct {
 	routes map[string]*route
 }
 
-func newForwarder(c *connection) *forwarder {
-	ctx, cancel := context.WithCancel(c.server.closing)
-	f := &forwarder{connection: c, ctx: ctx, routes: map[string]*route{}, unawaited: map[chan struct{}]struct{}{}}
-	context.AfterFunc(c.conn.Context(), cancel)
-	context.AfterFunc(c.input, f.greetAll)
+// NewForwarder returns a forwarder that works until ctx or the client's connection ends.
+func (r *Router) NewForwarder(ctx context.Context, c Client) *Forwarder {
+	ctx, cancel := context.WithCancel(ctx)
+	f := &Forwarder{router: r, client: c, ctx: ctx, routes: map[string]*route{}, unawaited: map[chan struct{}]struct{}{}}
+	context.AfterFunc(c.Conn.Context(), cancel)
+	context.AfterFunc(c.Input, f.greetAll)
 	return f
 }
 
 // use returns a session's route, which stays until release is called.
-func (f *forwarder) use(id string) (r *route, release func()) {
+func (f *Forwarder) use(id string) (r *route, release func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if r = f.routes[id]; r == nil {
@@ -60,8 +82,8 @@ func (f *forwarder) use(id string) (r *route, release func()) {
 }
 
 // retire ends a route that is still unused after a while. It needs mu.
-func (f *forwarder) retire(r *route) {
-	unused := func() bool { return r.users == 0 && !r.attached.Load() && !f.isTenant() }
+func (f *Forwarder) retire(r *route) {
+	unused := func() bool { return r.users == 0 && !r.attached.Load() && !f.client.IsTenant() }
 	switch {
 	case !unused():
 	case r.expiry != nil:
@@ -78,13 +100,14 @@ func (f *forwarder) retire(r *route) {
 	}
 }
 
-func (f *forwarder) all() []*route {
+func (f *Forwarder) all() []*route {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return slices.Collect(maps.Values(f.routes))
 }
 
-func (f *forwarder) attached() (ids []string) {
+// Attached returns the sessions whose events the client gets, in order.
+func (f *Forwarder) Attached() (ids []string) {
 	for _, r := range f.all() {
 		if r.attached.Load() {
 			ids = append(ids, r.id)
@@ -94,25 +117,26 @@ func (f *forwarder) attached() (ids []string) {
 	return ids
 }
 
-// greet passes an initialize on. A route that is slow to take it does so before its next request.
-func (f *forwarder) greet(hello schema.JSON) {
+// Greet passes an initialize on. A route that is slow to take it does so before its next request.
+func (f *Forwarder) Greet(hello schema.JSON) {
 	f.mu.Lock()
 	f.hellos = append(f.hellos, hello)
 	f.mu.Unlock()
 	f.greetAll()
 }
 
-func (f *forwarder) greetAll() {
+func (f *Forwarder) greetAll() {
 	for _, r := range f.linked() {
 		go r.greet()
 	}
 }
 
-func (f *forwarder) linked() []*route {
+func (f *Forwarder) linked() []*route {
 	return slices.DeleteFunc(f.all(), func(r *route) bool { return !r.linked.Load() })
 }
 
-func (f *forwarder) finish() {
+// Finish waits for the runs that the client began, and has each node send what it still owes.
+func (f *Forwarder) Finish() {
 	f.mu.Lock()
 	runs := slices.Collect(maps.Keys(f.unawaited))
 	f.mu.Unlock()
@@ -121,37 +145,37 @@ func (f *forwarder) finish() {
 	}
 	var finishing sync.WaitGroup
 	for _, r := range f.linked() {
-		finishing.Go(func() { _, _ = r.call(methodFinish, schema.JSON("{}"), nil) }) // the link's end does as much
+		finishing.Go(func() { _, _ = r.call(MethodFinish, schema.JSON("{}"), nil) }) // the link's end does as much
 	}
 	finishing.Wait()
 }
 
-// forward answers a request about a session.
-func (f *forwarder) forward(r *request, id string, params schema.JSON) (schema.JSON, error) {
-	route, release := f.use(id)
+// Forward answers a request about a session.
+func (f *Forwarder) Forward(r Request) (rpc.Encoded, error) {
+	route, release := f.use(r.Session)
 	defer release()
-	switch err := route.aim(r.sessions); {
-	case errors.Is(err, journal.ErrOutage) && r.method == "session.wait":
-		r.tookEffect()
+	switch err := route.aim(r.Named); {
+	case errors.Is(err, journal.ErrOutage) && r.Method == "session.wait":
+		r.TookEffect()
 	case err != nil:
 		return nil, err
 	}
-	switch r.method {
+	switch r.Method {
 	case "session.prompt":
-		return f.prompt(r, route, params)
+		return f.prompt(r, route)
 	case "session.wait", "session.compact", "tool.call", "task.abort":
 		// These take effect long before they return. The link keeps the order from here on.
 		// An abort is not among them: repeated after a move, it could end the next prompt's run.
-		return route.call(r.method, params, r.tookEffect)
+		return route.call(r.Method, r.Params, r.TookEffect)
 	case "session.create", "session.fork":
-		params = schema.With(params, "id", id)
+		r.Params = schema.With(r.Params, "id", r.Session)
 	}
-	result, err := route.call(r.method, params, nil)
-	switch r.method {
+	result, err := route.call(r.Method, r.Params, nil)
+	switch r.Method {
 	case "session.create", "session.fork", "session.attach":
 		route.attached.CompareAndSwap(false, err == nil)
 		if gjson.GetBytes(result, "partial.0").Exists() {
-			route.stream(result)
+			route.stream(schema.JSON(result))
 		}
 	case "session.detach", "session.close", "session.delete":
 		route.attached.CompareAndSwap(true, err != nil)
@@ -161,21 +185,21 @@ func (f *forwarder) forward(r *request, id string, params schema.JSON) (schema.J
 
 // prompt takes two steps, so that the client's next request follows the storing and not the run.
 // That request must not overtake the wait, as it may remove the session.
-func (f *forwarder) prompt(r *request, route *route, params schema.JSON) (schema.JSON, error) {
-	accepted, err := route.call(r.method, schema.With(params, "wait", false), nil)
+func (f *Forwarder) prompt(r Request, route *route) (rpc.Encoded, error) {
+	accepted, err := route.call(r.Method, schema.With(r.Params, "wait", false), nil)
 	if err != nil {
 		return nil, err
 	}
 	run := schema.MustMarshal(schema.WaitParams{SessionRef: schema.SessionRef{SessionID: route.id}, RunID: gjson.GetBytes(accepted, "runId").Str})
-	if gjson.GetBytes(params, "wait").Type != gjson.False {
-		return route.call("session.wait", run, r.tookEffect)
+	if schema.Member(r.Params, "wait").Type != gjson.False {
+		return route.call("session.wait", run, r.TookEffect)
 	}
 	f.follow(route.id, run)
 	return accepted, nil
 }
 
-// follow begins to wait for a run on behalf of [forwarder.finish].
-func (f *forwarder) follow(id string, run schema.JSON) {
+// follow begins to wait for a run on behalf of [Forwarder.Finish].
+func (f *Forwarder) follow(id string, run schema.JSON) {
 	route, release := f.use(id)
 	ended := make(chan struct{})
 	f.mu.Lock()
@@ -192,13 +216,13 @@ func (f *forwarder) follow(id string, run schema.JSON) {
 }
 
 // ask passes a node's question to the client, in its place among the events.
-func (f *forwarder) ask(ctx context.Context, method string, params schema.JSON, answer func(any, error)) {
+func (f *Forwarder) ask(ctx context.Context, method string, params schema.JSON, answer func(any, error)) {
 	asked, sent := context.WithCancel(ctx)
 	go func() {
 		defer sent()
 		var result schema.JSON
-		err := f.conn.Call(wire.WhenSent(ctx, method, sent), method, params, &result)
-		if err != nil && !wire.Refused(err) && schema.KindOf(err) == "" {
+		err := f.client.Conn.Call(rpc.WhenSent(ctx, method, sent), method, params, &result)
+		if err != nil && !rpc.Refused(err) && schema.KindOf(err) == "" {
 			err = misplaced.Errorf("the client has left: %w", err)
 		}
 		answer(result, err)

@@ -1,4 +1,4 @@
-package rpc
+package cluster
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 
 	"primed/client"
 	"primed/internal/journal"
-	wire "primed/rpc"
+	"primed/rpc"
 	"primed/schema"
 	"primed/session"
 	"primed/session/audience"
@@ -26,7 +26,7 @@ const redialEvery = 100 * time.Millisecond
 
 // A route is one client's way to one session. It links to the session's node, and to the next when the session moves.
 type route struct {
-	f   *forwarder
+	f   *Forwarder
 	id  string
 	ctx context.Context
 	end context.CancelFunc
@@ -54,7 +54,7 @@ type route struct {
 	giveUp context.CancelCauseFunc
 }
 
-func newRoute(f *forwarder, id string) *route {
+func newRoute(f *Forwarder, id string) *route {
 	r := &route{f: f, id: id}
 	r.ctx, r.end = context.WithCancel(f.ctx)
 	r.reach, r.giveUp = context.WithCancelCause(r.ctx)
@@ -64,7 +64,7 @@ func newRoute(f *forwarder, id string) *route {
 // aim points the route at the session's node, and fails if the store is out of reach. A new session is made beside the others named, such as its source.
 func (r *route) aim(others []string) error {
 	ids := append([]string{r.id}, slices.DeleteFunc(slices.Clone(others), func(id string) bool { return id == r.id })...)
-	node, fixed, err := r.f.server.choose(r.ctx, ids...)
+	node, fixed, err := r.f.router.choose(r.ctx, ids...)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil && (r.client == nil || fixed && node.ID != r.node.ID) {
@@ -93,11 +93,12 @@ func (r *route) untilGivenUp() context.Context {
 }
 
 // call sends a request. sent may be nil.
-func (r *route) call(method string, params schema.JSON, sent func()) (result schema.JSON, err error) {
+func (r *route) call(method string, params schema.JSON, sent func()) (rpc.Encoded, error) {
+	var result schema.JSON
 	ctx := r.untilGivenUp()
 	c, err := r.connect(ctx)
 	if err == nil {
-		err = c.Call(wire.WhenSent(ctx, method, sent), method, params, &result)
+		err = c.Call(rpc.WhenSent(ctx, method, sent), method, params, &result)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -105,7 +106,7 @@ func (r *route) call(method string, params schema.JSON, sent func()) (result sch
 	case errors.Is(err, client.ErrInterrupted):
 		return nil, schema.Busy.Errorf("%s: the node that had session %s was lost, and the request may or may not have taken effect", method, r.id)
 	}
-	return result, err
+	return rpc.Encoded(result), err
 }
 
 func (r *route) connect(ctx context.Context) (*client.Client, error) {
@@ -114,7 +115,7 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 	if !r.linked.Load() {
 		c, err := client.Connect(ctx, client.Options{
 			Dial: r.dial, OnEvent: r.relay, OnLost: r.lost, OnResume: r.resumed, OnRefused: r.fail,
-			Misplaced: isMisplaced, Replay: true, Patience: math.MaxInt64,
+			Misplaced: IsMisplaced, Replay: true, Patience: math.MaxInt64,
 		})
 		if err != nil {
 			return nil, err
@@ -136,7 +137,7 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 		r.greeted++
 	}
 	// A link that is lost meanwhile has the next one told.
-	if r.f.input.Err() != nil && !r.toldEnd.Swap(true) && r.client.Call(ctx, methodEndInput, schema.None{}, nil) != nil && ctx.Err() != nil {
+	if r.f.client.Input.Err() != nil && !r.toldEnd.Swap(true) && r.client.Call(ctx, MethodEndInput, schema.None{}, nil) != nil && ctx.Err() != nil {
 		r.toldEnd.Store(false)
 	}
 	return r.client, nil
@@ -144,7 +145,7 @@ func (r *route) connect(ctx context.Context) (*client.Client, error) {
 
 // dial waits out an outage of the store, and the lease of a node that has died.
 func (r *route) dial(ctx context.Context) (io.ReadWriteCloser, error) {
-	patience := r.f.server.Cluster.Patience
+	patience := r.f.router.config.Patience
 	for deadline := time.Now().Add(patience); ; {
 		attempt, cancel := context.WithTimeout(ctx, patience)
 		transport, err := r.dialOnce(attempt)
@@ -171,7 +172,7 @@ func (r *route) dialOnce(ctx context.Context) (io.ReadWriteCloser, error) {
 	r.next = nil
 	r.mu.Unlock()
 	if node == nil {
-		chosen, _, err := r.f.server.choose(ctx, r.id)
+		chosen, _, err := r.f.router.choose(ctx, r.id)
 		if node = &chosen; err != nil {
 			return nil, err
 		}
@@ -179,12 +180,12 @@ func (r *route) dialOnce(ctx context.Context) (io.ReadWriteCloser, error) {
 	r.mu.Lock()
 	r.node = *node
 	r.mu.Unlock()
-	if node.Self && r.attached.Load() && r.f.server.strands(r.id) {
+	if node.Self && r.attached.Load() && r.f.router.strands(r.id) {
 		err := schema.Busy.Errorf("%w, and no other node is there to take session %s", session.ErrShuttingDown, r.id)
 		r.fail(err)
 		return nil, err
 	}
-	transport, err := r.f.server.dial(ctx, *node)
+	transport, err := r.f.router.dial(ctx, *node)
 	if err != nil {
 		return nil, schema.InUse.Errorf("session %s is on the node at %q, which is out of reach: %w", r.id, node.Address, err)
 	}
@@ -217,7 +218,7 @@ func (r *route) relay(e schema.Event) {
 		r.f.retire(r)
 		r.f.mu.Unlock()
 	}
-	_ = r.f.conn.Notify(e.Type, e.Params) // a failure ends the connection, and so the route
+	_ = r.f.client.Conn.Notify(e.Type, e.Params) // a failure ends the connection, and so the route
 }
 
 // stream notes that the client has part of a reply, from a delta or an attachment.
