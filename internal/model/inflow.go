@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"primed/internal/model/wire"
 )
 
@@ -25,25 +27,30 @@ func (f *inflow) watch(request *http.Request) *http.Request {
 
 func (f *inflow) Read(p []byte) (int, error) { return f.Body.Read(p) }
 
-// Gather implements [wire.Gatherer].
+// Gather implements [wire.Gatherer]. A short read does not show that nothing more
+// has arrived, so the kernel is asked, or a stream would fall behind by d at every read.
 func (f *inflow) Gather(d time.Duration) {
-	if f.ProtoMajor == 1 { // otherwise other replies share the connection
-		f.wakeAt(wire.FloodBytes)
-		defer f.wakeAt(1)
+	socket := f.socket()
+	if socket == nil {
+		time.Sleep(d)
+		return
 	}
-	time.Sleep(d)
+	_ = socket.Control(func(fd uintptr) { // after any failure, the stream is just read sooner
+		wakeAt := func(bytes int) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, bytes) }
+		wakeAt(wire.FloodBytes / 2)
+		defer wakeAt(1)
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(d.Milliseconds()))
+	})
 }
 
-// wakeAt sets how many bytes must have arrived before the kernel says so. Go's
-// poller wakes a thread each time that it does, even if nobody is reading.
-func (f *inflow) wakeAt(bytes int) {
+// socket returns the response's connection, or nil if other replies share it.
+func (f *inflow) socket() (raw syscall.RawConn) {
 	conn := f.conn
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
-	if socket, ok := conn.(syscall.Conn); ok {
-		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, bytes) })
-		}
+	if socket, ok := conn.(syscall.Conn); ok && f.ProtoMajor == 1 {
+		raw, _ = socket.SyscallConn()
 	}
+	return raw
 }

@@ -77,7 +77,7 @@ func (m *maskedDeltas) Delta(d schema.Delta) {
 		m.blocks[d.Index] = block
 	}
 	given := d.Delta
-	if text := block.Next([]byte(given)); string(text) != given {
+	if text := block.Next(schema.Bytes(given)); string(text) != given {
 		d.Delta = string(text)
 	}
 	if d.Delta != "" || given == "" {

@@ -12,7 +12,7 @@ const (
 	// singlePieces is how many of a reply's pieces are passed on one by one, however they arrive.
 	singlePieces = 64
 	// A stream that brings floodPieces within floodTime, far more than anyone can follow, is left
-	// alone for gatherTime, because waking for each packet would cost more than all the rest.
+	// alone for up to gatherTime, because waking for each packet would cost more than all the rest.
 	floodPieces = 32
 	floodTime   = time.Millisecond
 	gatherTime  = 3 * time.Millisecond
@@ -20,7 +20,7 @@ const (
 	FloodBytes = 256 << 10
 )
 
-// A Gatherer is a stream that can let its input pile up for a while.
+// A Gatherer is a stream that can let its input pile up, for this long at most.
 type Gatherer interface {
 	Gather(time.Duration)
 }
@@ -40,7 +40,7 @@ type batch struct {
 	// The rate is that of the pieces past counted, which have come since then.
 	counted int
 	since   time.Time
-	// flood buffers the stream from its first flood on, and drained says that its last read took what had arrived.
+	// flood buffers the stream from its first flood on, and drained says that its last read was short.
 	flood   *bufio.Reader
 	drained bool
 }
