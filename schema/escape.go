@@ -93,3 +93,6 @@ func EscapeControls(data JSON) JSON {
 	}
 	return append(out, data[copied:]...)
 }
+
+// OneLine makes text fit a line or a table's cell: escapes go, and each run of white space becomes one space.
+func OneLine(text string) string { return strings.Join(strings.Fields(StripEscapes(text, false)), " ") }

@@ -100,3 +100,13 @@ func TestAProxysFaultIsNamedAndNeverBypassed(t *testing.T) {
 	lacks(t, stderr, "100%wrong")
 	equal(t, len(w.Model.Requests()), 0)
 }
+
+func TestFetchDoesNotGoAroundAProxyWhoseURLIsWrong(t *testing.T) {
+	w := world(t)
+	w.Env["HTTP_PROXY"] = "http://me:50%off@127.0.0.1:1"
+	// This is still the scripted model, by an address that counts as another machine's.
+	target := strings.Replace(w.Model.URL(), "127.0.0.1", "0.0.0.0", 1)
+	w.Write("get.ts", tool("get", `return String((await fetch("`+target+`")).status);`))
+	out, _ := w.Run(1, "ext", "call", "-e", "get.ts", "get")
+	contains(t, out, "fetch failed", "HTTP_PROXY is not the URL of a proxy")
+}

@@ -23,11 +23,6 @@ func show(format string, args ...any) error {
 	return err
 }
 
-// cell makes text fit one cell of a table.
-func cell(text string) string {
-	return strings.Join(strings.Fields(schema.StripEscapes(text, false)), " ")
-}
-
 // printTable writes rows under headings, in columns.
 func printTable(headings string, rows [][]string) error {
 	out := bufio.NewWriter(os.Stdout)
@@ -35,7 +30,7 @@ func printTable(headings string, rows [][]string) error {
 	fmt.Fprintln(table, headings)
 	for _, row := range rows {
 		for i, text := range row {
-			row[i] = cell(text)
+			row[i] = schema.OneLine(text)
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

@@ -1,13 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"primed/rpc"
 	"primed/schema"
@@ -18,10 +18,7 @@ type AgentDir string
 
 // FindAgentDir returns the folder that the flag, PRIMED_AGENT_DIR or the home folder gives, in that order.
 func FindAgentDir(flag string, env Env, cwd string) (AgentDir, error) {
-	dir := flag
-	if dir == "" {
-		dir = env["PRIMED_AGENT_DIR"]
-	}
+	dir := cmp.Or(flag, env["PRIMED_AGENT_DIR"])
 	if dir == "" {
 		if env["HOME"] == "" {
 			return "", schema.Invalid.Errorf("find the agent folder: HOME is not set; set it, or give --agent-dir")
@@ -86,34 +83,6 @@ func PathKey(path string) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
-// A Project is a folder that has, or may come to have, an agent folder of its own.
-type Project struct {
-	Root string
-	// Dir is the project's agent folder. It is empty if it would be the user's.
-	Dir string
-}
-
-// FindProject returns the nearest project from cwd up to the git root. Outside a
-// git repository only cwd is looked at. If there is none, it is cwd.
-func (a AgentDir) FindProject(cwd string, env Env) Project {
-	name := a.ProjectFolder()
-	at := func(root string) Project {
-		dir := filepath.Join(root, name)
-		if found := RealPath(dir); found == RealPath(string(a)) || found == RealPath(filepath.Join(env["HOME"], name)) {
-			dir = ""
-		}
-		return Project{Root: root, Dir: dir}
-	}
-	for _, root := range UpToGitRoot(cwd) {
-		if info, err := os.Stat(filepath.Join(root, name)); err == nil && info.IsDir() {
-			if project := at(root); project.Dir != "" {
-				return project
-			}
-		}
-	}
-	return at(cwd)
-}
-
 // PiHint says how to use pi's agent folder, if the user has one and has put nothing in this one. Otherwise it is "".
 func (a AgentDir) PiHint(env Env) string {
 	entries, _ := os.ReadDir(string(a))
@@ -125,34 +94,4 @@ func (a AgentDir) PiHint(env Env) string {
 		return ""
 	}
 	return "; to use pi's keys, extensions and sessions, set PRIMED_AGENT_DIR=" + pi
-}
-
-// ProjectFolder is the path of a project's agent folder from its root.
-func (a AgentDir) ProjectFolder() string {
-	if filepath.Base(string(a)) == "agent" && filepath.Base(filepath.Dir(string(a))) == ".pi" {
-		return ".pi"
-	}
-	return filepath.Join(".prime", "agent")
-}
-
-// Outside returns the project's root if dir is a project's agent folder, and otherwise dir.
-func (a AgentDir) Outside(dir string) string {
-	if root, ok := strings.CutSuffix(dir, "/"+a.ProjectFolder()); ok {
-		return filepath.Clean(root + "/")
-	}
-	return dir
-}
-
-// UpToGitRoot returns the real folders from cwd up to the git root, or outside a repository cwd alone.
-func UpToGitRoot(cwd string) []string {
-	var folders []string
-	for dir := RealPath(cwd); ; dir = filepath.Dir(dir) {
-		folders = append(folders, dir)
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return folders
-		}
-		if dir == filepath.Dir(dir) {
-			return folders[:1]
-		}
-	}
 }

@@ -11,11 +11,11 @@ import (
 	"primed/schema"
 )
 
-// Proxies returns the function that picks a URL's proxy by HTTP_PROXY, HTTPS_PROXY and NO_PROXY, in either case.
-func (e Env) Proxies() func(*url.URL) (*url.URL, error) {
+// proxies returns the function that picks a URL's proxy by HTTP_PROXY, HTTPS_PROXY and NO_PROXY, in either case.
+func (e Env) proxies() func(*url.URL) (*url.URL, error) {
 	variable := func(name string) string { return cmp.Or(e[name], e[strings.ToLower(name)]) }
-	proxies := httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}
-	return proxies.ProxyFunc()
+	config := httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}
+	return config.ProxyFunc()
 }
 
 // Proxy returns the proxy for one target, or nil. A variable that applies to it and is no proxy's URL is an error, never a direct connection.
@@ -28,10 +28,10 @@ func (e Env) Proxy(target *url.URL) (*url.URL, error) {
 		return nil, nil
 	}
 	// Neither call fails outside CGI.
-	if applies, _ := (Env{name: "proxy", "NO_PROXY": e["NO_PROXY"], "no_proxy": e["no_proxy"]}).Proxies()(target); applies == nil {
+	if applies, _ := (Env{name: "proxy", "NO_PROXY": e["NO_PROXY"], "no_proxy": e["no_proxy"]}).proxies()(target); applies == nil {
 		return nil, nil
 	}
-	proxy, _ := e.Proxies()(target)
+	proxy, _ := e.proxies()(target)
 	// What cannot be parsed is tried again behind "http://", which leaves its own "://" in the path.
 	if proxy == nil || proxy.Hostname() == "" || strings.HasPrefix(proxy.Path, "//") || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
 		return nil, schema.Invalid.Errorf("%s is not the URL of a proxy; set it to http://HOST:PORT or socks5://HOST:PORT, or unset it", name)

@@ -81,7 +81,7 @@ func (e *exam) proxies(context.Context) (found []Finding) {
 		name := names[i]
 		proxy, err := config.Env{name: e.Env[name]}.Proxy(&url.URL{Scheme: scheme, Host: "example.com"})
 		if err != nil {
-			found = append(found, Finding{check, Fault, name + " is not the URL of a proxy", "set it to http://HOST:PORT or socks5://HOST:PORT, or unset it"})
+			found = append(found, failed(check, Fault, err, "unset it"))
 		} else {
 			found = append(found, ok(check, "%s is %s://%s", name, proxy.Scheme, proxy.Host))
 		}

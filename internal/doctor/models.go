@@ -80,7 +80,7 @@ func (e *exam) server(ctx context.Context, base *url.URL) Finding {
 		return ok(check, "%s was not tried; --online connects to it", base.Host)
 	}
 	target, what, remedy := base, base.Host, "start the server, or correct the provider's baseUrl"
-	if proxy, _ := e.Env.Proxies()(base); proxy != nil {
+	if proxy, _ := e.Env.Proxy(base); proxy != nil {
 		target, what, remedy = proxy, "the proxy "+proxy.Host, "correct HTTPS_PROXY or HTTP_PROXY, or add "+base.Hostname()+" to NO_PROXY"
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectPatience)

@@ -29,16 +29,15 @@ func (r Report) Table(colour bool) string {
 	for _, f := range r.Checks {
 		width = max(width, len(f.Check))
 	}
-	oneLine := func(text string) string { return strings.Join(strings.Fields(schema.StripEscapes(text, false)), " ") }
 	var table strings.Builder
 	for _, f := range r.Checks {
 		status := fmt.Sprintf("%-7s", f.Status)
 		if colour {
 			status = fmt.Sprintf("\x1b[%sm%s\x1b[0m", map[Status]string{OK: "32", Warning: "33", Fault: "1;31"}[f.Status], status)
 		}
-		fmt.Fprintf(&table, "%s  %-*s  %s\n", status, width, f.Check, oneLine(f.Detail))
+		fmt.Fprintf(&table, "%s  %-*s  %s\n", status, width, f.Check, schema.OneLine(f.Detail))
 		if f.Remedy != "" {
-			fmt.Fprintf(&table, "%7s  %*s  fix: %s\n", "", width, "", oneLine(f.Remedy))
+			fmt.Fprintf(&table, "%7s  %*s  fix: %s\n", "", width, "", schema.OneLine(f.Remedy))
 		}
 	}
 	return fmt.Sprintf("%s\n%s, %s\n", &table, count(r.Faults, "fault"), count(r.Warnings, "warning"))

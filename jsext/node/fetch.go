@@ -36,9 +36,8 @@ const (
 
 // fetchNatives make single requests. Redirects are the caller's to follow.
 func fetchNatives(r *realm.Realm) realm.Natives {
-	proxyOf := r.Env.Proxies()
 	transport := &http.Transport{
-		Proxy:                 func(request *http.Request) (*url.URL, error) { return proxyOf(request.URL) },
+		Proxy:                 func(request *http.Request) (*url.URL, error) { return r.Env.Proxy(request.URL) },
 		DialContext:           (&net.Dialer{Timeout: fetchConnectTime}).DialContext,
 		TLSHandshakeTimeout:   fetchConnectTime,
 		ResponseHeaderTimeout: fetchSilence,

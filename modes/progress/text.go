@@ -30,7 +30,7 @@ func glimpse(text string, columns int) string {
 	if len(text) > enough {
 		text = strings.ToValidUTF8(text[:enough], "") + "…"
 	}
-	return clip(strings.Join(strings.Fields(schema.StripEscapes(text, false)), " "), columns)
+	return clip(schema.OneLine(text), columns)
 }
 
 func clip(line string, columns int) string {
