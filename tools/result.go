@@ -3,6 +3,7 @@ package tools
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,15 +19,33 @@ const (
 	maxImageTotal = 16 << 20
 )
 
+// An allowance is what a result is spared, because its tool has seen to that.
+type allowance struct {
+	// room is the size up to which its text is not cut, if that is not zero.
+	room int
+	// checked has the images that are not decoded again.
+	checked schema.Content
+}
+
+// allowanceOf takes the content as the tool gave it, before any hook.
+func allowanceOf(tool *Tool, content schema.Content) (a allowance) {
+	if tool.Bounded {
+		// A short addition, by a hook or a mask, must not cost a bounded text its closing note.
+		a.room = len(content.Text()) + MaxBytes/10
+	}
+	if tool.ChecksImages {
+		a.checked = slices.Clone(content)
+	}
+	return a
+}
+
 // finish makes a result safe to store and to send in every later request.
-// bounded is what the tool gave before any hook saw it, if the tool is [Tool.Bounded].
-func (r *Runner) finish(result schema.ToolResult, bounded schema.Content) schema.ToolResult {
-	result.Content = cleanContent(result.Content, bounded)
+func (r *Runner) finish(result schema.ToolResult, allowed allowance) schema.ToolResult {
+	result.Content = cleanContent(result.Content, allowed.checked)
 	for i, block := range result.Content { // before any cut, which could leave half a secret
 		result.Content[i].Text = r.Secrets.Mask(block.Text)
 	}
-	// A short addition, by a hook or a mask, must not cost a bounded text its closing note.
-	if bounded == nil || len(result.Content.Text()) > len(bounded.Text())+MaxBytes/10 {
+	if allowed.room == 0 || len(result.Content.Text()) > allowed.room {
 		result.Content = r.bound(result.Content)
 	}
 	if len(result.Content) == 0 {
@@ -46,7 +65,6 @@ func (r *Runner) finish(result schema.ToolResult, bounded schema.Content) schema
 }
 
 // cleanContent keeps the blocks that model APIs take, drops blank ones, and puts a note in place of the rest.
-// An image that is among checked is not decoded again.
 func cleanContent(content, checked schema.Content) schema.Content {
 	clean := make(schema.Content, 0, len(content))
 	images, imageBytes := 0, 0

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -60,7 +59,7 @@ func (r *Runner) Run(ctx context.Context, set *Set, in Invocation) (schema.ToolR
 func (r *Runner) attempt(ctx context.Context, set *Set, in Invocation, hooks Hooks) (schema.ToolResult, time.Duration, error) {
 	tool, arguments, err := admit(ctx, set, in)
 	if err != nil {
-		return r.finish(schema.ToolError(err.Error()), nil), 0, nil
+		return r.finish(schema.ToolError(err.Error()), allowance{}), 0, nil
 	}
 	arguments, refusal := hooks.Admit(ctx, in, arguments)
 	if refusal == nil && r.Approve != nil {
@@ -75,7 +74,7 @@ func (r *Runner) attempt(ctx context.Context, set *Set, in Invocation, hooks Hoo
 		refusal = new(schema.ToolError(tool.Name + " was aborted before it began"))
 	}
 	if refusal != nil {
-		return r.finish(*refusal, nil), 0, nil
+		return r.finish(*refusal, allowance{}), 0, nil
 	}
 	if in.Begin != nil {
 		if err := in.Begin(); err != nil {
@@ -87,14 +86,13 @@ func (r *Runner) attempt(ctx context.Context, set *Set, in Invocation, hooks Hoo
 	if postponed, ok := errors.AsType[*Postponed](err); ok {
 		return schema.ToolResult{}, 0, postponed.Cause
 	}
-	took := time.Since(began)
-	var bounded schema.Content
-	if err == nil && tool.Bounded {
-		bounded = slices.Clone(result.Content)
-	} else if err != nil {
+	took, allowed := time.Since(began), allowance{}
+	if err == nil {
+		allowed = allowanceOf(tool, result.Content)
+	} else {
 		result = schema.ToolError(err.Error())
 	}
-	return r.finish(hooks.Amend(ctx, in, arguments, result), bounded), took, nil
+	return r.finish(hooks.Amend(ctx, in, arguments, result), allowed), took, nil
 }
 
 // admit finds a call's tool and the arguments to run it with, or says why it will not run.

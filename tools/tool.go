@@ -23,8 +23,10 @@ type Tool struct {
 	OnRequest bool
 	// ReadOnly says that a call changes nothing, so that it needs no approval.
 	ReadOnly bool
-	// Bounded says that the tool keeps its own text within the limit, apart from a closing note, and has its images from [NewImage].
+	// Bounded says that the tool keeps its own text within the limit, apart from a closing note.
 	Bounded bool
+	// ChecksImages says that its images come from [NewImage], and so need no second check.
+	ChecksImages bool
 	// RendersCall and RendersResult say that the tool's extension can put those into words for people.
 	RendersCall, RendersResult bool
 

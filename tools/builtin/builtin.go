@@ -53,7 +53,7 @@ var specs embed.FS
 // templates holds what all sessions share of each tool.
 var templates = sync.OnceValue(func() (t struct{ read, write, edit, bash tools.Tool }) {
 	t.read, t.write, t.edit, t.bash = tools.Template(specs, "read"), tools.Template(specs, "write"), tools.Template(specs, "edit"), tools.Template(specs, "bash")
-	t.read.ReplaySafe, t.read.ReadOnly = true, true
+	t.read.ReplaySafe, t.read.ReadOnly, t.read.ChecksImages = true, true, true
 	t.read.Bounded, t.bash.Bounded = true, true
 	t.edit.Prepare = prepareEdit
 	return t
