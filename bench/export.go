@@ -10,10 +10,7 @@ import (
 
 // exportSession writes a stored session as a page.
 func exportSession(ctx context.Context, s *stage, kilobytes int) (trial, error) {
-	path, err := s.longSession(kilobytes * 1000)
-	if err == nil {
-		_, err = s.print(ctx, "--fork", path, "--session-id", "long")
-	}
+	err := s.storeLong(ctx, kilobytes*1000, sourceText(8000))
 	page := filepath.Join(s.project, "long.html")
 	return func(ctx context.Context) (sample, error) {
 		defer os.Remove(page)

@@ -93,10 +93,7 @@ func readTurns(_ context.Context, s *stage, turns int) (trial, error) {
 
 // openStored adds a turn to the same session in each run.
 func openStored(ctx context.Context, s *stage, kilobytes int) (trial, error) {
-	path, err := s.longSession(kilobytes * 1000)
-	if err == nil {
-		_, err = s.print(ctx, "--fork", path, "--session-id", "long")
-	}
+	err := s.storeLong(ctx, kilobytes*1000, sourceText(8000))
 	return s.printTrial("--session", "long"), err
 }
 

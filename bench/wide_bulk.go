@@ -47,10 +47,7 @@ func longPrompt(_ context.Context, s *stage, kilobytes int) (trial, error) {
 }
 
 func pageHistory(ctx context.Context, s *stage, kilobytes int) (trial, error) {
-	path, err := s.longSession(kilobytes * 1000)
-	if err == nil {
-		_, err = s.print(ctx, "--fork", path, "--session-id", "long")
-	}
+	err := s.storeLong(ctx, kilobytes*1000, sourceText(8000))
 	return s.timed(func(ctx context.Context, d *daemon) error {
 		var last schema.EventHead
 		size := 0
