@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"primed/bench/netns"
 )
 
 // A contest is a workload that peers can do too.
@@ -67,7 +69,7 @@ func racePeers(ctx context.Context, o options, bin string, out io.Writer) error 
 		return err
 	}
 	cmd := exec.CommandContext(ctx, self)
-	if err := isolate(cmd); err != nil {
+	if err := netns.Isolate(cmd); err != nil {
 		return fmt.Errorf(refusal, errUnavailable, err)
 	}
 	root, err := installPeers(ctx)
@@ -91,7 +93,7 @@ func racePeers(ctx context.Context, o options, bin string, out io.Writer) error 
 const binVariable, peersVariable = "PRIMED_BENCH_BIN", "PRIMED_BENCH_PEERS"
 
 func holdContests(ctx context.Context, o options, bin, root string, out io.Writer) error {
-	if err := raiseLoopback(); err != nil {
+	if err := netns.RaiseLoopback(); err != nil {
 		return err
 	}
 	chosen, err := chooseContests(o.names)

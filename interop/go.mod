@@ -9,7 +9,6 @@ require (
 	github.com/prometheus/common v0.72.0
 	github.com/tidwall/gjson v1.22.1
 	go.yaml.in/yaml/v3 v3.0.5
-	golang.org/x/sys v0.51.0
 	google.golang.org/genai v1.79.1
 	pgregory.net/rapid v1.3.0
 	primed v0.0.0
@@ -57,6 +56,7 @@ require (
 	golang.org/x/image v0.49.0 // indirect
 	golang.org/x/net v0.65.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260414002931-afd174a4e478 // indirect
 	google.golang.org/grpc v1.82.1 // indirect

@@ -17,10 +17,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"primed/bench/netns"
 )
 
 // installedVariable holds the folder with node_modules, in the copy of the test that runs in the namespace.
@@ -35,7 +34,7 @@ func TestMain(m *testing.M) {
 	var err error
 	if os.Getenv(installedVariable) == "" {
 		err = prepareAndIsolate()
-	} else if err = raiseLoopback(); err == nil {
+	} else if err = netns.RaiseLoopback(); err == nil {
 		os.Exit(m.Run())
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -75,10 +74,8 @@ func prepareAndIsolate() error {
 	cmd := exec.Command(os.Args[0], os.Args[1:]...)
 	cmd.Env = []string{installedVariable + "=" + dir, "PATH=" + bin + ":" + os.Getenv("PATH")}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	if err := netns.Isolate(cmd); err != nil {
+		return err
 	}
 	return cmd.Run()
 }
@@ -102,18 +99,4 @@ func install() (string, error) {
 		return "", err
 	}
 	return dir, os.WriteFile(done, nil, 0o644)
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

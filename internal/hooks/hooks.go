@@ -7,13 +7,13 @@ package hooks
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"primed/internal/agent"
 	"primed/jsext"
+	"primed/jsext/pi"
 	"primed/schema"
 )
 
@@ -72,7 +72,7 @@ func (h *Hooks) send(ctx context.Context, name, function string, event func() an
 	}
 	if err != nil && ctx.Err() == nil && schema.KindOf(err) == "" { // a crash has been reported already
 		blamed := "(an extension)"
-		if handlers := g.Registered("event", name); len(handlers) == 1 {
+		if handlers := g.Registered(pi.KindEvent, name); len(handlers) == 1 {
 			blamed = handlers[0].Source
 		}
 		h.Failed(&schema.ExtensionError{File: blamed, Message: "the answer to " + name + " cannot be used: " + err.Error()})
@@ -109,24 +109,8 @@ func (h *Hooks) lingering(ctx context.Context) (context.Context, func()) {
 
 // Post sends an event without waiting for its handlers, so it is safe from anywhere.
 func Post(g *jsext.Generation, name string, event map[string]any) {
-	if len(g.Registered("event", name)) > 0 {
+	if len(g.Registered(pi.KindEvent, name)) > 0 {
 		event["type"] = name
 		g.Post("events.ts", "emit", event)
 	}
-}
-
-// Ask is for an event whose handlers' answers add up by the rule of this function of events.ts.
-// It reports whether answer was set.
-func (h *Hooks) Ask(ctx context.Context, name, function string, build func() map[string]any, answer any) bool {
-	answered, _ := h.ask(ctx, name, function, func() fields { return build() }, answer)
-	return answered
-}
-
-// Payload returns what the before_provider_request handlers make of a request's body, which is in pieces. It reports whether there is any.
-func (h *Hooks) Payload(ctx context.Context, body [][]byte) (payload schema.JSON, answered bool) {
-	const name = "before_provider_request"
-	answered, _ = h.send(ctx, name, "providerRequest", func() any {
-		return schema.JSON(slices.Concat(slices.Concat([][]byte{[]byte(`{"type":"` + name + `","payload":`)}, body, [][]byte{[]byte("}")})...))
-	}, &payload)
-	return payload, answered
 }

@@ -18,8 +18,8 @@ const benchID = "bench"
 
 // Bench returns one for this working folder. It reads no settings.
 func (h *Host) Bench(cwd string, secrets *secret.Set) Bench {
-	r := &runtime{host: h, cwd: cwd, env: h.env, processes: proc.NewScope(nil)}
-	r.withholdSecrets(secrets, nil)
+	r := &runtime{host: h, cwd: cwd, env: h.env, secrets: secrets, processes: proc.NewScope(nil)}
+	r.withholdSecrets(nil)
 	r.runner.Spill = tools.NewSpill(h.spillDir(benchID, true, false), secrets)
 	r.makeBuiltins(config.Settings{})
 	return Bench{r}

@@ -1,6 +1,9 @@
 // Package host assembles a session's model, tools and extensions from its
 // options, the agent folders and its environment.
 //
+// A runtime serves two sides. The session has it as a [session.Runtime], and
+// extensions reach it through the services, each group in a service_*.go file.
+//
 // Nothing in a project's agent folder is read unless the project is trusted.
 package host
 
@@ -14,7 +17,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"primed/internal/config"
-	"primed/internal/hooks"
 	"primed/internal/mcp"
 	"primed/internal/model"
 	"primed/internal/proc"
@@ -83,27 +85,19 @@ func (h *Host) Discard(id string, ephemeral bool) {
 
 // Assemble implements [session.Host].
 func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runtime, error) {
-	r := &runtime{host: h, link: setup.Link, assembled: make(chan struct{}), cwd: setup.Options.Cwd, env: setup.Env, folders: []string{string(h.agentDir)}}
+	r := &runtime{
+		host: h, link: setup.Link, id: setup.ID, lineage: lineageOf(setup), cwd: setup.Options.Cwd, env: setup.Env,
+		secrets: setup.Secrets, folders: []string{string(h.agentDir)}, assembled: make(chan struct{}),
+	}
 	if r.env == nil {
 		r.env = h.env
 	}
 	if info, err := os.Stat(r.cwd); err != nil || !info.IsDir() {
 		return nil, schema.Invalid.Errorf("cwd %s is not a folder", r.cwd)
 	}
-	project := h.agentDir.FindProject(r.cwd, r.env)
-	trusted, err := h.agentDir.Admit(project, setup.Options.Trust)
-	// A session that was let in goes on without what has been put there since.
-	if err != nil && !setup.Waking {
+	if err := r.admitProject(setup); err != nil {
 		return nil, err
 	}
-	r.trusted = trusted || project.Dir == ""
-	if trusted {
-		r.folders = append(r.folders, project.Dir)
-	}
-	if trusted && setup.Options.Trust == nil {
-		r.listed = &project
-	}
-	r.guidance.project = resource.Query{Cwd: r.cwd, Env: r.env, AgentDir: h.agentDir, Project: project, Trusted: trusted, Declined: setup.Options.Trust != nil}
 	settings, err := config.LoadSettings(r.folders...)
 	if err != nil {
 		return nil, err
@@ -115,11 +109,10 @@ func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runti
 		return nil, err
 	}
 	r.processes = proc.NewScope(setup.Processes)
-	r.withholdSecrets(setup.Secrets, setup.Options.PassEnv)
+	r.withholdSecrets(setup.Options.PassEnv)
 	r.runner.Approve, r.runner.Secrets = r.approve, r.secrets
 	r.runner.Spill = tools.NewSpill(h.spillDir(setup.ID, setup.Ephemeral, r.sandbox != nil), r.secrets)
 	r.makeBuiltins(settings)
-	r.id, r.lineage = setup.ID, lineageOf(setup)
 	r.addSubagent()
 	r.addIPython()
 	if err := r.loadExtensions(ctx, setup, settings); err != nil {
@@ -136,66 +129,4 @@ func (h *Host) Assemble(ctx context.Context, setup session.Setup) (session.Runti
 	return r, nil
 }
 
-func (r *runtime) makeBuiltins(settings config.Settings) {
-	r.builtins = builtin.Tools(builtin.Config{
-		Cwd: r.cwd, Env: r.commandEnv, Secrets: r.secrets, Shell: settings.ShellPath, ShellPrefix: settings.ShellCommandPrefix,
-		Procs: r.processes, Spill: r.runner.Spill, Locks: r.host.locks, Sandbox: r.sandbox, Editor: r.editor,
-	})
-	r.builtins = append(r.builtins, r.searchTools(r.cwd)...)
-}
-
-// loadExtensions settles the flags and the model between the extensions' factories, which may add to both, and their start.
-func (r *runtime) loadExtensions(ctx context.Context, setup session.Setup, settings config.Settings) error {
-	events := extensionEvents{r, setup.ID}
-	startMCP := r.prepareMCP(ctx, &setup, settings.DefaultTools)
-	r.options, r.settings = setup.Options, settings
-	set, err := r.host.engine.Load(ctx, jsext.Config{
-		SessionID: setup.ID, Cwd: r.cwd, Env: r.env, Secrets: r.secrets, Sources: r.sources(setup.Options), Reason: setup.Reason, AllowStale: setup.Waking,
-		Host: events, Serve: r.serve, Processes: setup.Processes, Guard: r.guard(setup),
-		Loaded: func(g *jsext.Generation) error {
-			r.starting.Store(g)
-			err := r.configure(g, setup, settings)
-			if err == nil {
-				startMCP(g)
-			}
-			return err
-		},
-	})
-	if err != nil {
-		return err
-	}
-	g := set.Acquire()
-	defer g.Release()
-	if err := r.checkTools(g, setup); err != nil {
-		set.Close("quit")
-		return err
-	}
-	r.extensions, r.hooks = set, hooks.Hooks{Extensions: set, Failed: events.Failed}
-	r.runner.Hooks = &r.hooks
-	close(r.assembled)
-	r.starting.Store(nil)
-	return nil
-}
-
 func isSet(flag *bool) bool { return flag != nil && *flag }
-
-// extensionEvents passes on to a session's clients, and to the log, what happens to its extensions.
-type extensionEvents struct {
-	*runtime
-	sessionID string
-}
-
-func (e extensionEvents) Reloaded(changes schema.ExtensionChanges) {
-	e.host.log.Debug().Str("session", e.sessionID).Any("changes", changes).Msg("extensions reloaded")
-	e.link.Notify(schema.EventExtensionsReloaded, changes)
-	select {
-	case <-e.assembled:
-		e.startTasks()
-	default:
-	}
-}
-
-func (e extensionEvents) Failed(fault *schema.ExtensionError) {
-	e.host.log.Error().Str("session", e.sessionID).Msg(fault.Error())
-	e.link.Notify(schema.EventExtensionError, fault)
-}

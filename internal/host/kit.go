@@ -2,21 +2,15 @@ package host
 
 import (
 	"cmp"
-	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"primed/internal/agent"
-	"primed/internal/hooks"
-	"primed/internal/mcp"
 	"primed/internal/prompt"
 	"primed/internal/subagent"
 	"primed/jsext"
 	"primed/schema"
 	"primed/tools"
-	"primed/tools/remote"
 )
 
 // A choice is the tools that an extension made active. Those that it could not know of keep their default.
@@ -118,107 +112,4 @@ func (r *runtime) promptParts(active []*tools.Tool) prompt.Parts {
 	}
 	maps.DeleteFunc(parts.Snippets, func(_, snippet string) bool { return snippet == "" })
 	return parts
-}
-
-func toolServices() map[string]service {
-	return map[string]service{
-		"tools.list":     serve(request.listTools),
-		"tools.activate": act(request.activate),
-		"tools.execute":  serve(request.executeTool),
-		"prompt.options": serve(request.promptOptions),
-		"prompt.current": serve(request.systemPrompt),
-		"prompt.build":   serve(func(_ request, parts prompt.Parts) (string, error) { return prompt.Build(parts), nil }),
-	}
-}
-
-func (r request) listTools(p struct {
-	Active bool `json:"active"`
-}) ([]members, error) {
-	all := r.kitOf(r.generation).Tools.All()
-	if !p.Active {
-		r.mu.Lock()
-		all = r.permitted(r.available(r.generation))
-		r.mu.Unlock()
-	}
-	var list []members
-	for _, tool := range all {
-		source := sourceInfo(tool.Source, r.generation.Scope(tool.Source))
-		if tool.Source == tools.SourceBuiltin {
-			source = members{"path": "builtin:" + tool.Name, "source": tool.Source, "scope": "temporary", "origin": "top-level"}
-		} else if tool.Source == remote.Source {
-			source = members{"path": "client:" + tool.Name, "source": tool.Source, "scope": "temporary", "origin": "top-level"}
-		} else if strings.HasPrefix(tool.Source, mcp.Source("")) {
-			source = members{"path": tool.Source, "source": "mcp", "scope": "temporary", "origin": "top-level"}
-		}
-		list = append(list, members{
-			"name": tool.Name, "description": tool.Description, "parameters": tool.Parameters,
-			"promptGuidelines": tool.PromptGuidelines, "sourceInfo": source,
-		})
-	}
-	return list, nil
-}
-
-// sourceInfo says where an extension, a skill or a template comes from, in pi's shape.
-func sourceInfo(path, scope string) members {
-	if scope != schema.ScopeUser && scope != schema.ScopeProject {
-		scope = "temporary"
-	}
-	return members{"path": path, "source": "local", "scope": scope, "origin": "top-level", "baseDir": filepath.Dir(path)}
-}
-
-func (r request) activate(names []string) error {
-	chosen := &choice{active: names}
-	for _, tool := range r.available(r.generation).All() {
-		chosen.known = append(chosen.known, tool.Name)
-	}
-	r.change(r.generation, func() { r.chosen = chosen })
-	return nil
-}
-
-type nestedCall struct {
-	ID        string      `json:"id"`
-	Parent    string      `json:"parent"`
-	Name      string      `json:"name"`
-	Arguments schema.JSON `json:"arguments"`
-	// EvenInactive reaches a tool that the model is not offered.
-	EvenInactive bool `json:"evenInactive"`
-}
-
-// executeTool takes a tool's own call along the one path. Only the call that it is part of is journalled.
-func (r request) executeTool(call nestedCall) (hooks.Result, error) {
-	const maxNesting = 16
-	select {
-	case <-r.assembled:
-	default:
-		return hooks.Result{}, errors.New("tools cannot be called until the session has started")
-	}
-	if strings.Count(call.ID, "/") > maxNesting {
-		return hooks.Result{ToolResult: schema.ToolError("Tools have called each other too many levels deep.")}, nil
-	}
-	set := r.kitOf(r.generation).Tools
-	if call.EvenInactive {
-		r.mu.Lock()
-		set = tools.NewSet(r.permitted(r.available(r.generation)))
-		r.mu.Unlock()
-	}
-	result, err := r.runner.Run(r.ctx, set, tools.Invocation{
-		ID: call.ID, Parent: call.Parent, Name: call.Name, Arguments: call.Arguments,
-		Update: func(update schema.JSON) { r.asked.Progress(update) },
-	})
-	return hooks.Result{ToolResult: result, StructuredContent: result.Structured}, err
-}
-
-func (r request) promptOptions(any) (prompt.Parts, error) {
-	active := r.kitOf(r.generation).Tools.All()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.describeSkills(r.promptParts(active)), nil
-}
-
-func (r request) systemPrompt(base bool) (string, error) {
-	status, err := r.link.Status()
-	if status.System != nil && !base {
-		return *status.System, nil
-	}
-	return r.kitOf(r.generation).System, err
 }

@@ -41,7 +41,6 @@ func (r *runtime) reportMCP(fault *schema.MCPError) {
 
 // loadMCP is the first readMCP. A session that nobody has just asked for goes on without a file that is broken.
 func (r *runtime) loadMCP(setup session.Setup) error {
-	r.id, r.secrets = setup.ID, setup.Secrets
 	err := r.readMCP()
 	if err == nil || !setup.Waking && setup.Parent.Runtime == nil {
 		return err

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"primed/internal/agent"
@@ -11,9 +12,6 @@ import (
 	"primed/schema"
 	"primed/session"
 )
-
-// describeModel returns a model as extensions see it.
-func describeModel(client *model.Client) any { return client.Describe() }
 
 func (r *runtime) modelConfig(settings config.Settings) model.Config {
 	return model.Config{
@@ -38,7 +36,7 @@ func (r *runtime) openModel(g *jsext.Generation, setup session.Setup, settings c
 	cfg.Idle = setup.Ephemeral && !setup.NeedModel // as for a listing; a stored session must know its key, to keep it out of its file
 	client, err := r.host.models.Open(name, cfg)
 	if err != nil && cannotWait(setup, err) {
-		return nil, cmp.Or(checkProvider(g, name), err)
+		return nil, cmp.Or(refuseVirtual(g, name), err)
 	}
 	return client, nil
 }
@@ -74,10 +72,7 @@ func (r *runtime) Model() (agent.Model, error) {
 }
 
 func (r *runtime) summaryConfig() model.Config {
-	r.mu.Lock()
-	settings := r.settings
-	r.mu.Unlock()
-	cfg := r.modelConfig(settings)
+	cfg := r.modelConfig(r.currentSettings())
 	cfg.Tap, cfg.Extensions = providerTap{runtime: r, silent: true}, registeredProviders{runtime: r, silent: true}
 	return cfg
 }
@@ -88,4 +83,26 @@ func (r *runtime) Summarizer() (agent.Model, error) {
 		return nil, err
 	}
 	return client, nil
+}
+
+func overview(cfg model.Config, onlyUsable bool) ([]schema.ListedModel, error) {
+	models, err := cfg.Catalog()
+	if err != nil {
+		return nil, err
+	}
+	return models.Overview(model.APIs(), onlyUsable), nil
+}
+
+// Models implements [session.Host].
+func (h *Host) Models(env config.Env, onlyUsable bool) ([]schema.ListedModel, error) {
+	return overview(model.Config{AgentDir: string(h.agentDir), Env: env}, onlyUsable)
+}
+
+// Models implements [session.Runtime].
+func (r *runtime) Models(ctx context.Context, onlyUsable bool) ([]schema.ListedModel, error) {
+	cfg := r.modelConfig(config.Settings{})
+	if err := cfg.Extensions.Settle(ctx); err != nil {
+		return nil, err
+	}
+	return overview(cfg, onlyUsable)
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -63,6 +64,15 @@ type runtime struct {
 	// kit was made from these tools of servers, extensions and clients. It is nil when anything else that it is made from has changed.
 	kit     *agent.Kit
 	kitFrom []*tools.Tool
+}
+
+func (r *runtime) isAssembled() bool {
+	select {
+	case <-r.assembled:
+		return true
+	default:
+		return false
+	}
 }
 
 func (r *runtime) awaitAssembly(ctx context.Context) error {
@@ -138,8 +148,19 @@ func (r *runtime) change(g *jsext.Generation, f func()) {
 		hooks.Post(g, "thinking_level_select", members{"level": newLevel, "previousLevel": level})
 	}
 	if before.Info().Name() != after.Info().Name() {
-		hooks.Post(g, "model_select", members{"model": describeModel(after), "previousModel": describeModel(before), "source": "set"})
+		hooks.Post(g, "model_select", members{"model": after.Describe(), "previousModel": before.Describe(), "source": "set"})
 	}
+}
+
+// thinking needs mu.
+func (r *runtime) thinking() string {
+	return cmp.Or(r.options.Thinking, r.settings.DefaultThinkingLevel, "off")
+}
+
+func (r *runtime) currentSettings() config.Settings {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.settings
 }
 
 func (r *runtime) Options() schema.SessionOptions {

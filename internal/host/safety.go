@@ -24,10 +24,9 @@ func (h *Host) Declare(env config.Env, secrets *secret.Set) {
 }
 
 // withholdSecrets settles the environment of the commands that the model runs.
-func (r *runtime) withholdSecrets(secrets *secret.Set, pass []string) {
-	r.secrets = secrets
-	_, _ = catalog.Load(string(r.host.agentDir), r.env, secrets) // for its keys; a fault shows when a model is opened
-	r.commandEnv, r.withheld = secrets.Withhold(r.env, pass)
+func (r *runtime) withholdSecrets(pass []string) {
+	_, _ = catalog.Load(string(r.host.agentDir), r.env, r.secrets) // for its keys; a fault shows when a model is opened
+	r.commandEnv, r.withheld = r.secrets.Withhold(r.env, pass)
 }
 
 // safetySections tell the model what it cannot do, so that it can explain a failure.

@@ -1,6 +1,30 @@
 package host
 
-import "context"
+import (
+	"context"
+
+	"primed/internal/resource"
+	"primed/session"
+)
+
+// admitProject adds the project's agent folder to those in use, if it is trusted.
+func (r *runtime) admitProject(setup session.Setup) error {
+	project := r.host.agentDir.FindProject(r.cwd, r.env)
+	trusted, err := r.host.agentDir.Admit(project, setup.Options.Trust)
+	// A session that was let in goes on without what has been put there since.
+	if err != nil && !setup.Waking {
+		return err
+	}
+	r.trusted = trusted || project.Dir == ""
+	if trusted {
+		r.folders = append(r.folders, project.Dir)
+	}
+	if trusted && setup.Options.Trust == nil {
+		r.listed = &project
+	}
+	r.guidance.project = resource.Query{Cwd: r.cwd, Env: r.env, AgentDir: r.host.agentDir, Project: project, Trusted: trusted, Declined: setup.Options.Trust != nil}
+	return nil
+}
 
 // Distrusted implements [session.Runtime].
 func (r *runtime) Distrusted() bool {

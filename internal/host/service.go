@@ -10,6 +10,9 @@ import (
 	"primed/schema"
 )
 
+// members are those of an object that extensions get.
+type members = map[string]any
+
 // A request is something that one generation of a session's extensions asks of the session.
 type request struct {
 	*runtime

@@ -32,8 +32,6 @@ func sessionServices() map[string]service {
 	}
 }
 
-type members = map[string]any
-
 func (r request) state(any) (members, error) {
 	status, err := r.link.Status()
 	r.mu.Lock()
@@ -46,11 +44,6 @@ func (r request) state(any) (members, error) {
 		"mode": cmp.Or(status.Client.Mode, "rpc"), "hasUI": status.Client.UI, "idle": !status.Working, "pending": status.Pending,
 		"trusted": r.trusted, "thinking": r.thinking(), "tokens": status.Tokens, "contextWindow": model.ContextWindow,
 	}, err
-}
-
-// thinking needs mu.
-func (r *runtime) thinking() string {
-	return cmp.Or(r.options.Thinking, r.settings.DefaultThinkingLevel, "off")
 }
 
 func (r request) place(any) (members, error) {
@@ -125,10 +118,7 @@ func (r request) reload(any) error {
 
 // setModel returns false for a model that cannot be used, as pi does for one that has no key.
 func (r request) setModel(name string) (bool, error) {
-	r.mu.Lock()
-	settings := r.settings
-	r.mu.Unlock()
-	client, err := r.host.models.Open(name, r.modelConfig(settings))
+	client, err := r.host.models.Open(name, r.modelConfig(r.currentSettings()))
 	if schema.KindOf(err) == schema.Model {
 		return false, nil
 	}

@@ -48,15 +48,13 @@ type builtinCall struct {
 	Elsewhere *builtin.Elsewhere `json:"elsewhere"`
 }
 
-func (r request) builtinConfig(call builtinCall) *builtin.Config {
-	if call.Env == nil {
-		call.Env = r.commandEnv
+func (r request) configFor(call builtinCall) builtin.Config {
+	c := r.builtinConfig()
+	c.Cwd, c.Shell, c.Elsewhere = r.env.Abs(r.cwd, call.Cwd), call.Shell, call.Elsewhere
+	if call.Env != nil {
+		c.Env = call.Env
 	}
-	return &builtin.Config{
-		Cwd: r.env.Abs(r.cwd, call.Cwd), Env: call.Env, Shell: call.Shell,
-		Procs: r.processes, Secrets: r.secrets, Spill: r.runner.Spill, Locks: r.host.locks, Sandbox: r.sandbox, Elsewhere: call.Elsewhere,
-		Editor: r.editor,
-	}
+	return c
 }
 
 func (r request) findBuiltin(name string) (*tools.Tool, error) {
@@ -92,8 +90,7 @@ func (r request) runBuiltin(call builtinCall) (members, error) {
 		return nil, fmt.Errorf("%s was aborted: %w", call.Name, context.Cause(r.ctx))
 	}
 	runner := tools.Runner{Secrets: r.secrets, Spill: r.runner.Spill}
-	c := r.builtinConfig(call)
-	result, err := runner.Run(r.ctx, tools.NewSet(append(builtin.Tools(*c), r.searchTools(c.Cwd)...)), tools.Invocation{
+	result, err := runner.Run(r.ctx, tools.NewSet(r.fileTools(r.configFor(call))), tools.Invocation{
 		Name: call.Name, Arguments: call.Arguments, Update: func(update schema.JSON) { r.asked.Progress(update) },
 	})
 	answer := members{"result": result}
@@ -107,5 +104,5 @@ func (r request) runBuiltin(call builtinCall) (members, error) {
 }
 
 func (r request) findShell(call builtinCall) (string, error) {
-	return r.builtinConfig(call).FindShell()
+	return new(r.configFor(call)).FindShell()
 }

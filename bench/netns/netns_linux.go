@@ -1,4 +1,4 @@
-package main
+package netns
 
 import (
 	"errors"
@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// isolate has cmd start with no network, as the root of a user namespace, who may raise loopback.
-func isolate(cmd *exec.Cmd) error {
+// Isolate has cmd start with no network, as the root of a user namespace, who may raise loopback.
+func Isolate(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
@@ -21,8 +21,8 @@ func isolate(cmd *exec.Cmd) error {
 	return nil
 }
 
-// raiseLoopback fails unless this process is in a new network namespace, where no interface is up.
-func raiseLoopback() error {
+// RaiseLoopback fails unless this process is in a new network namespace, where no interface is up.
+func RaiseLoopback() error {
 	interfaces, err := net.Interfaces()
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ type execCall struct {
 
 // exec runs a command as the bash tool would, and reports its output as progress.
 func (r request) exec(call execCall) (members, error) {
-	c := r.builtinConfig(builtinCall{Cwd: call.Cwd, Env: call.Env, Shell: call.Shell})
+	c := r.configFor(builtinCall{Cwd: call.Cwd, Env: call.Env, Shell: call.Shell})
 	shell, err := r.findShell(builtinCall{Shell: call.Shell})
 	if err != nil {
 		return nil, err

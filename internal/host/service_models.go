@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"primed/internal/hooks"
 	"primed/internal/model"
 	"primed/internal/model/catalog"
 	"primed/schema"
@@ -37,9 +38,7 @@ func (r request) catalog() (*catalog.Catalog, error) {
 
 // ownConfig is for an extension's own requests, which raise no events.
 func (r request) ownConfig() model.Config {
-	r.mu.Lock()
-	cfg := r.modelConfig(r.settings)
-	r.mu.Unlock()
+	cfg := r.modelConfig(r.currentSettings())
 	cfg.Tap, cfg.Extensions = nil, registeredProviders{runtime: r.runtime, caller: r.generation, silent: true}
 	return cfg
 }
@@ -68,7 +67,7 @@ func (r request) currentModel(any) (any, error) {
 	if client == nil {
 		return nil, nil
 	}
-	return describeModel(client), nil
+	return client.Describe(), nil
 }
 
 func (r request) credentials(name modelName) (members, error) {
@@ -84,7 +83,7 @@ func (r request) credentials(name modelName) (members, error) {
 	if err != nil {
 		return nil, err
 	}
-	return members{"apiKey": credentials.Key, "headers": flatten(credentials.Header)}, nil
+	return members{"apiKey": credentials.Key, "headers": hooks.Flatten(credentials.Header)}, nil
 }
 
 // A completion is a request that an extension makes of a model, outside the conversation.
@@ -131,7 +130,7 @@ func (r request) complete(c completion) (*schema.Message, error) {
 	if c.Stream {
 		observer, cfg.Settings.Retry.Enabled = deltaRelay(r.asked.Progress), false
 	}
-	if err := checkProvider(r.generation, c.Variant.Name()); err != nil {
+	if err := refuseVirtual(r.generation, c.Variant.Name()); err != nil {
 		return nil, err
 	}
 	client, err := r.host.models.Open(c.Variant.Name(), cfg)
@@ -142,4 +141,17 @@ func (r request) complete(c completion) (*schema.Message, error) {
 		System: c.System, Messages: c.Messages, Tools: c.Tools, Thinking: c.Thinking, MaxTokens: c.MaxTokens, SessionID: c.SessionID,
 	}, observer)
 	return message, nil
+}
+
+// checkRegistration refuses a provider that could not be used, and makes secrets of its keys at once.
+func (r request) checkRegistration(p struct {
+	Name   string      `json:"name"`
+	Path   string      `json:"path"`
+	Config schema.JSON `json:"config"`
+}) error {
+	models, _ := catalog.Load(string(r.host.agentDir), r.env, r.secrets) // a broken file is not the extension's fault
+	if err := models.Register(catalog.Registration{Name: p.Name, Source: p.Path, Config: p.Config}); err != nil {
+		return err
+	}
+	return models.CheckRegistered(p.Name)
 }

@@ -4,14 +4,16 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"primed/internal/config"
+	"primed/internal/hooks"
 	"primed/internal/model"
 	"primed/internal/model/catalog"
+	"primed/internal/model/wire"
 	"primed/jsext"
 	"primed/jsext/pi"
 	"primed/schema"
@@ -40,12 +42,10 @@ func (p registeredProviders) generation() *jsext.Generation {
 	if first := p.starting.Load(); first != nil {
 		return first
 	}
-	select {
-	case <-p.assembled:
+	if p.isAssembled() {
 		return p.extensions.Current()
-	default:
-		return nil
 	}
+	return nil
 }
 
 func (p registeredProviders) Providers() (all []catalog.Registration) {
@@ -84,7 +84,7 @@ func (p registeredProviders) Stream(ctx context.Context, call model.Call, progre
 	}
 	id := rand.Text()
 	defer g.Post(file, "close", id)
-	if _, err := g.Invoke(ctx, file, "open", members{"id": id, "call": call, "headers": flatten(call.Header), "silent": p.silent}); err != nil {
+	if _, err := g.Invoke(ctx, file, "open", members{"id": id, "call": call, "headers": hooks.Flatten(call.Header), "silent": p.silent}); err != nil {
 		return nil, err
 	}
 	for {
@@ -106,37 +106,37 @@ func (p registeredProviders) Stream(ctx context.Context, call model.Call, progre
 	}
 }
 
-// checkRegistration refuses a provider that could not be used, and makes secrets of its keys at once.
-func (r request) checkRegistration(p struct {
-	Name   string      `json:"name"`
-	Path   string      `json:"path"`
-	Config schema.JSON `json:"config"`
-}) error {
-	models, _ := catalog.Load(string(r.host.agentDir), r.env, r.secrets) // a broken file is not the extension's fault
-	if err := models.Register(catalog.Registration{Name: p.Name, Source: p.Path, Config: p.Config}); err != nil {
+// refuseVirtual refuses PROVIDER/ID if it is an extension's virtual model.
+func refuseVirtual(g *jsext.Generation, name string) error {
+	if name == "" {
+		return nil
+	}
+	if claims := g.Registered("virtual-model", name); len(claims) > 0 {
+		return schema.Model.Errorf("%s registers the model %s, and pi.registerVirtualModel is not supported by primed; choose another model", claims[0].Source, name)
+	}
+	return nil
+}
+
+// providerTap shows a session's model requests to its extensions.
+type providerTap struct {
+	*runtime
+	// silent is for summaries, which raise no events.
+	silent bool
+}
+
+func (t providerTap) Request(ctx context.Context, to schema.ModelInfo, post *wire.Post) error {
+	if err := t.awaitAssembly(ctx); err != nil {
 		return err
 	}
-	return models.CheckRegistered(p.Name)
-}
-
-func overview(cfg model.Config, onlyUsable bool) ([]schema.ListedModel, error) {
-	models, err := cfg.Catalog()
-	if err != nil {
-		return nil, err
+	if err := refuseVirtual(t.extensions.Current(), to.Name()); err != nil || t.silent {
+		return err
 	}
-	return models.Overview(model.APIs(), onlyUsable), nil
+	t.hooks.BeforeRequest(ctx, post)
+	return ctx.Err()
 }
 
-// Models implements [session.Host].
-func (h *Host) Models(env config.Env, onlyUsable bool) ([]schema.ListedModel, error) {
-	return overview(model.Config{AgentDir: string(h.agentDir), Env: env}, onlyUsable)
-}
-
-// Models implements [session.Runtime].
-func (r *runtime) Models(ctx context.Context, onlyUsable bool) ([]schema.ListedModel, error) {
-	cfg := r.modelConfig(config.Settings{})
-	if err := cfg.Extensions.Settle(ctx); err != nil {
-		return nil, err
+func (t providerTap) Response(ctx context.Context, status int, header http.Header) {
+	if !t.silent {
+		t.hooks.AfterResponse(ctx, status, header)
 	}
-	return overview(cfg, onlyUsable)
 }

@@ -1,0 +1,81 @@
+package host
+
+import (
+	"context"
+	"path/filepath"
+
+	"primed/internal/config"
+	"primed/internal/hooks"
+	"primed/jsext"
+	"primed/schema"
+	"primed/session"
+)
+
+// loadExtensions settles the flags and the model between the extensions' factories, which may add to both, and their start.
+func (r *runtime) loadExtensions(ctx context.Context, setup session.Setup, settings config.Settings) error {
+	events := extensionEvents{r}
+	startMCP := r.prepareMCP(ctx, &setup, settings.DefaultTools)
+	r.options, r.settings = setup.Options, settings
+	set, err := r.host.engine.Load(ctx, jsext.Config{
+		SessionID: setup.ID, Cwd: r.cwd, Env: r.env, Secrets: r.secrets, Sources: r.sources(setup.Options), Reason: setup.Reason, AllowStale: setup.Waking,
+		Host: events, Serve: r.serve, Processes: setup.Processes, Guard: r.guard(setup),
+		Loaded: func(g *jsext.Generation) error {
+			r.starting.Store(g)
+			err := r.configure(g, setup, settings)
+			if err == nil {
+				startMCP(g)
+			}
+			return err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	g := set.Acquire()
+	defer g.Release()
+	if err := r.checkTools(g, setup); err != nil {
+		set.Close("quit")
+		return err
+	}
+	r.extensions, r.hooks = set, hooks.Hooks{Extensions: set, Failed: events.Failed}
+	r.runner.Hooks = &r.hooks
+	close(r.assembled)
+	r.starting.Store(nil)
+	return nil
+}
+
+// extensionEvents passes on to a session's clients, and to the log, what happens to its extensions.
+type extensionEvents struct{ *runtime }
+
+func (e extensionEvents) Reloaded(changes schema.ExtensionChanges) {
+	e.host.log.Debug().Str("session", e.id).Any("changes", changes).Msg("extensions reloaded")
+	e.link.Notify(schema.EventExtensionsReloaded, changes)
+	if e.isAssembled() {
+		e.startTasks()
+	}
+}
+
+func (e extensionEvents) Failed(fault *schema.ExtensionError) {
+	e.host.log.Error().Str("session", e.id).Msg(fault.Error())
+	e.link.Notify(schema.EventExtensionError, fault)
+}
+
+// sources lists where extensions are looked for, the lowest priority first.
+func (r *runtime) sources(options schema.SessionOptions) []jsext.Source {
+	var list []jsext.Source
+	if !isSet(options.NoExtensions) {
+		for i, folder := range r.folders {
+			list = append(list, jsext.Source{Path: filepath.Join(folder, "extensions"), Scope: []string{schema.ScopeUser, schema.ScopeProject}[i], Settings: folder})
+			if i > 0 {
+				list[i].Withdrawn = r.Distrusted
+			}
+		}
+	}
+	for _, path := range options.Extensions {
+		list = append(list, jsext.Source{Path: path, Scope: schema.ScopeExplicit})
+	}
+	return list
+}
+
+// StoreBuilds keeps the builds of extensions in the agent folder, for later processes. Call it before any session is assembled.
+func (h *Host) StoreBuilds() { h.engine.StoreBuilds(h.agentDir.State("cache")) }
