@@ -111,6 +111,9 @@ func appendUnquoted(out, in []byte) (_, rest []byte, ok bool) {
 	return out, nil, false
 }
 
+// AppendQuote appends text as a JSON string, with broken UTF-8 mended.
+func AppendQuote(out []byte, text string) []byte { return appendQuoted(out, Bytes(text)) }
+
 // Unquote returns the text of a valid JSON string.
 func Unquote(quoted JSON) string {
 	text, _, ok := appendUnquoted(make([]byte, 0, len(quoted)-len(`""`)), quoted[1:])

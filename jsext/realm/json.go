@@ -33,6 +33,13 @@ func newDecoder(data []byte) *jsontext.Decoder {
 
 // decode reads the next value. It gives nil for the end of an object or an array.
 func (r *Realm) decode(decoder *jsontext.Decoder) (goja.Value, error) {
+	if decoder.PeekKind() == '"' {
+		quoted, err := decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		return r.VM.ToValue(schema.Unquote(quoted)), nil
+	}
 	token, err := decoder.ReadToken()
 	if err != nil {
 		return nil, err
@@ -42,8 +49,6 @@ func (r *Realm) decode(decoder *jsontext.Decoder) (goja.Value, error) {
 		return r.decodeMembers(decoder)
 	case '[':
 		return r.decodeItems(decoder)
-	case '"':
-		return r.VM.ToValue(token.String()), nil
 	case '0':
 		number, _ := strconv.ParseFloat(token.String(), 64) // one that is too large is infinite
 		return r.VM.ToValue(number), nil
@@ -142,7 +147,7 @@ func (e *encoder) text(text string) {
 	if room := len(text) + len(text)/4; cap(e.data)-len(e.data) < room {
 		e.data = slices.Grow(e.data, room+len(e.data)) // append would add only a quarter, and so copy a large value many times
 	}
-	e.data, _ = jsontext.AppendQuote(e.data, text) // it mends what is invalid
+	e.data = schema.AppendQuote(e.data, text)
 }
 
 func (e *encoder) tooLarge() *goja.Object {

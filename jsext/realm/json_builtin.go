@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/dop251/goja"
+
+	"primed/schema"
 )
 
 // mendJSON bounds the depth of JSON.parse and JSON.stringify, which recurse in Go, and gives the former a faster decoder.
@@ -32,7 +34,7 @@ func (r *Realm) mendJSON(json *goja.Object) {
 
 // parseValid leaves it to goja to word what is wrong with a text. The decoder refuses more than maxNesting levels.
 func (r *Realm) parseValid(text string) (value goja.Value, ok bool) {
-	decoder := newDecoder([]byte(text))
+	decoder := newDecoder(schema.Bytes(text))
 	value, err := r.decode(decoder)
 	if err != nil {
 		return nil, false
