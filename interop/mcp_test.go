@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"primed/internal/model/modeltest"
 	"primed/internal/primedtest"
 	"primed/schema"
@@ -36,7 +38,7 @@ func tour(w *primedtest.World, t *testing.T, server P) (*primedtest.Client, stri
 	}
 	mustHave(t, result("echo", P{"message": "Größe ✓"}), "Echo: Größe ✓")
 	mustHave(t, result("get-tiny-image", P{}), `"type":"image"`, `"mimeType":"image/png"`)
-	mustHave(t, result("get-structured-content", P{"location": "Chicago"}), `"structuredContent":{"conditions":`)
+	mustHave(t, gjson.Get(result("get-structured-content", P{"location": "Chicago"}), "details.structuredContent").Raw, `"conditions":`)
 	mustHave(t, result("get-resource-links", P{"count": 2}), "[Link to demo://")
 	mustHave(t, result("get-resource-reference", P{"resourceType": "Blob", "resourceId": 2}), "[Resource demo://", "Resource 2")
 	mustHave(t, result("trigger-long-running-operation", P{"duration": 0.3, "steps": 3}), "completed")
