@@ -1,5 +1,7 @@
 // Channels between packages. primed's own modules publish on none.
 
+import { throwLater } from "./errors.ts";
+
 type Name = string | symbol;
 type Subscriber = (message: unknown, name: Name) => void;
 type Context = { result?: unknown; error?: unknown };
@@ -29,9 +31,7 @@ export class Channel {
       try {
         subscriber(message, this.name);
       } catch (error) {
-        queueMicrotask(() => {
-          throw error;
-        });
+        throwLater(error);
       }
     }
   }

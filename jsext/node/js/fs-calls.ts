@@ -1,6 +1,7 @@
 import { Buffer } from "./buffer.ts";
 import { working } from "./cwd.ts";
 import { coded, wrongType } from "./errors.ts";
+import { type FileURL, pathOfURL } from "./file-url.ts";
 
 type OpenFlag = `O_${"RDONLY" | "WRONLY" | "RDWR" | "CREAT" | "EXCL" | "TRUNC" | "APPEND" | "SYNC"}`;
 
@@ -57,7 +58,7 @@ export function runLater<Result>(steps: Steps<Result>): Promise<Result> {
   });
 }
 
-export type PathLike = string | Uint8Array | { protocol: string; pathname: string; hostname?: string };
+export type PathLike = string | Uint8Array | FileURL;
 export type Mode = number | string;
 
 export function toPath(path: PathLike): string {
@@ -68,15 +69,6 @@ export function toPath(path: PathLike): string {
   else throw wrongType("path", "of type string or an instance of Buffer or URL", path);
   if (text.includes("\0")) throw invalid("path", "must be a string, Uint8Array, or URL without null bytes");
   return text;
-}
-
-function pathOfURL(url: Exclude<PathLike, string | Uint8Array>): string {
-  if (url.protocol !== "file:") throw coded(TypeError, "ERR_INVALID_URL_SCHEME", "The URL must be of scheme file");
-  if (url.hostname) throw coded(TypeError, "ERR_INVALID_FILE_URL_HOST", 'File URL host must be "localhost" or empty');
-  if (/%2f/i.test(url.pathname)) {
-    throw coded(TypeError, "ERR_INVALID_FILE_URL_PATH", "File URL path must not include encoded / characters");
-  }
-  return decodeURIComponent(url.pathname);
 }
 
 export function toDescriptor(fd: number): number {

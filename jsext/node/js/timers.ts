@@ -113,9 +113,14 @@ export { clearTimeout as clearInterval, clearTimeout as clearImmediate };
 
 export function queueMicrotask(callback: () => void): void {
   checkCallback(callback);
-  Promise.resolve()
-    .then(() => void callback())
-    .catch(throwLater);
+  // Streams run on these, and a catch of its own would double the cost.
+  Promise.resolve().then(() => {
+    try {
+      callback();
+    } catch (error) {
+      throwLater(error);
+    }
+  });
 }
 
 const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");

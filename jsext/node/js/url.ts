@@ -1,20 +1,13 @@
 import path from "node:path";
-import { coded, wrongType } from "./errors.ts";
+import { wrongType } from "./errors.ts";
+import { pathOfURL } from "./file-url.ts";
 import * as legacy from "./url-legacy.ts";
 import { hostToUnicode, URL, URLSearchParams } from "./web-url.ts";
 
 function fileURLToPath(input: string | URL): string {
   const url = typeof input === "string" ? new URL(input) : input;
   if (!url?.href) throw wrongType("path", "of type string or an instance of URL", input);
-  if (url.protocol !== "file:") throw coded(TypeError, "ERR_INVALID_URL_SCHEME", "The URL must be of scheme file");
-  if (url.hostname) {
-    const message = `File URL host must be "localhost" or empty on ${process.platform}`;
-    throw coded(TypeError, "ERR_INVALID_FILE_URL_HOST", message);
-  }
-  if (/%2f/i.test(url.pathname)) {
-    throw coded(TypeError, "ERR_INVALID_FILE_URL_PATH", "File URL path must not include encoded / characters");
-  }
-  return decodeURIComponent(url.pathname);
+  return pathOfURL(url);
 }
 
 function pathToFileURL(file: string): URL {

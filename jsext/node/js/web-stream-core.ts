@@ -1,4 +1,5 @@
 import { coded } from "./errors.ts";
+import { Fifo } from "./fifo.ts";
 
 export type Deferred<T> = { promise: Promise<T>; resolve(value: T): void; reject(reason: unknown): void };
 export type Strategy<T> = { highWaterMark?: number; size?(chunk: T): number };
@@ -18,8 +19,7 @@ export function invalidState(why: string): Error {
 
 /** The chunks that wait in a stream, weighed by its strategy. */
 export class Queue<T> {
-  #items: [chunk: T, size: number][] = [];
-  #first = 0;
+  readonly #items = new Fifo<[chunk: T, size: number]>();
   #total = 0;
   readonly #mark: number;
   readonly #size?: (chunk: T) => number;
@@ -31,7 +31,7 @@ export class Queue<T> {
   }
 
   get length(): number {
-    return this.#items.length - this.#first;
+    return this.#items.length;
   }
 
   get room(): number {
@@ -46,13 +46,13 @@ export class Queue<T> {
   }
 
   shift(): T {
-    const [chunk, size] = this.#items[this.#first++];
-    if (this.#first * 2 >= this.#items.length) [this.#items, this.#first] = [this.#items.slice(this.#first), 0];
+    const [chunk, size] = this.#items.shift();
     this.#total = this.length ? this.#total - size : 0;
     return chunk;
   }
 
   clear(): void {
-    [this.#items, this.#first, this.#total] = [[], 0, 0];
+    this.#items.drain();
+    this.#total = 0;
   }
 }

@@ -56,13 +56,14 @@ function catchUp(): void {
   }
 }
 
-function branch(fromId: string | null = leafId): Entry[] {
+/** Returns an entry's ancestors and then itself. Parents that go in a circle are followed once round. */
+export function pathTo(last: Entry | undefined, known: Map<string, Entry>): Entry[] {
   const path: Entry[] = [];
-  for (let entry = byId.get(fromId ?? ""); entry && path.length <= byId.size; entry = byId.get(entry.parentId ?? "")) {
-    path.push(entry);
-  }
+  for (let entry = last; entry && path.length < known.size; entry = known.get(entry.parentId ?? "")) path.push(entry);
   return path.reverse();
 }
+
+const branch = (fromId: string | null = leafId): Entry[] => pathTo(byId.get(fromId ?? ""), byId);
 
 /** The entries of a branch that its last compaction leaves in force. */
 export function contextEntries(path: Entry[]): Entry[] {

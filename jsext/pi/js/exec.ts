@@ -4,7 +4,7 @@ import type * as Children from "../../node/js/children.ts";
 
 declare const native: { children: typeof Children; cwd: string };
 
-type ExecOptions = { signal?: AbortSignal; timeout?: number; cwd?: string; maxBuffer?: number };
+export type ExecOptions = { signal?: AbortSignal; timeout?: number; cwd?: string; maxBuffer?: number };
 export type ExecResult = { stdout: string; stderr: string; code: number; killed: boolean; truncated: boolean };
 
 const DEFAULT_MAX_BUFFER = 256 * 1024 * 1024;

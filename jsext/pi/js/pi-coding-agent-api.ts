@@ -1,6 +1,7 @@
 // The typings of pi, ctx and a tool's definition.
 
 import type { sessionManager } from "./entries.ts";
+import type { ExecOptions, ExecResult } from "./exec.ts";
 import type { modelRegistry } from "./models.ts";
 import type { AgentMessage, CustomMessage, Model, ThinkingLevel, Usage } from "./pi-ai-types.ts";
 import type { ExtensionEventResults, ExtensionEvents } from "./pi-coding-agent-events.ts";
@@ -9,7 +10,7 @@ import type { Provider, ProviderConfig } from "./providers.ts";
 import type { Static, TSchema } from "./typebox.ts";
 import type { Content, ToolResult } from "./types.ts";
 
-export type { Content, ProviderConfig };
+export type { Content, ExecOptions, ExecResult, ProviderConfig };
 
 type Fields = Record<string, unknown>;
 type Awaitable<T> = T | Promise<T>;
@@ -52,8 +53,6 @@ export type AgentToolUpdateCallback<Details = unknown> = (update: AgentToolResul
 export type ToolRenderResultOptions = { expanded: boolean; isPartial: boolean };
 export type ToolInfo = { name: string; description: string; parameters: TSchema; sourceInfo: SourceInfo };
 export type ContextUsage = { tokens: number; contextWindow: number; percent: number };
-export type ExecOptions = { cwd?: string; signal?: AbortSignal; timeout?: number };
-export type ExecResult = { stdout: string; stderr: string; code: number; killed: boolean };
 
 /** A dialog that no client can answer returns at once, with undefined or false. */
 export interface ExtensionUIContext {
@@ -82,7 +81,17 @@ export interface ExtensionUIContext {
   setFooter(factory: ((tui: Terminal, theme: Theme, data: Terminal) => unknown) | undefined): void;
   setEditorComponent(factory: ((tui: Terminal, theme: Terminal, keys: Terminal) => unknown) | undefined): void;
   setEditorText(text: string): void;
+  pasteToEditor(text: string): void;
   getEditorText(): string;
+  getEditorComponent(): undefined;
+  addAutocompleteProvider(factory: Terminal): void;
+  onTerminalInput(handler: (data: string) => unknown): () => void;
+  setWorkingIndicator(options?: Fields): void;
+  getToolsExpanded(): boolean;
+  setToolsExpanded(expanded: boolean): void;
+  getAllThemes(): { name: string }[];
+  getTheme(name: string): Theme | undefined;
+  setTheme(theme: string | Theme): { success: boolean; error?: string };
 }
 
 export interface ExtensionContext {
@@ -135,6 +144,7 @@ export interface ToolDefinition<Parameters extends TSchema = TSchema, Details = 
   promptGuidelines?: string[];
   executionMode?: "parallel" | "sequential";
   defaultActive?: boolean;
+  exposure?: "direct" | "deferred" | "codemode" | "model-only" | "hidden";
   outputSchema?: TSchema;
   annotations?: Fields;
   /** "safe" lets a call that a crash cut off run again. */
@@ -201,6 +211,9 @@ export interface ExtensionAPI {
     render: (entry: CustomEntry<Data>, options: { expanded: boolean }, theme: Theme) => Rendered | undefined,
   ): void;
 
+  registerToolRenderer(...args: Terminal[]): void;
+  registerMarkdownTransformer(...args: Terminal[]): void;
+
   sendMessage<Details>(
     message: Pick<CustomMessage<Details>, "customType" | "content" | "details"> & { display?: boolean },
     options?: { triggerTurn?: boolean; deliverAs?: "steer" | "followUp" | "nextTurn" },
@@ -208,6 +221,7 @@ export interface ExtensionAPI {
   sendUserMessage(content: string | Content[], options?: { deliverAs?: "steer" | "followUp" }): void;
   /** Stores data in the session, out of the model's sight. */
   appendEntry<Data>(customType: string, data?: Data): void;
+  appendUsage(record: Fields): void;
   setLabel(entryId: string, label: string | undefined): void;
   getSessionName(): string | undefined;
   setSessionName(name: string): void;

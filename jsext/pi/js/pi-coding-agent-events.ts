@@ -48,6 +48,7 @@ interface Payloads {
   turn_start: { turnIndex: number; timestamp: number };
   turn_end: { turnIndex: number; message: AgentMessage; toolResults: ToolResultMessage[] } & Required<Boundary>;
   context: { messages: AgentMessage[] };
+  context_with_system: { messages: AgentMessage[] };
   before_provider_headers: { headers: Record<string, string | null> };
   before_provider_request: { payload: unknown };
   after_provider_response: { status: number; headers: Record<string, string> };
@@ -77,6 +78,7 @@ export interface ExtensionEventResults {
   agent_before_settle: Boundary;
   turn_end: Boundary;
   context: { messages?: AgentMessage[] };
+  context_with_system: { messages?: AgentMessage[] };
   message_end: { message?: AgentMessage };
   tool_call: { block?: boolean; reason?: string; terminate?: boolean };
   tool_result: { content?: Content[]; details?: unknown; isError?: boolean; usage?: Usage };

@@ -1,6 +1,6 @@
 // Turning a session's entries into messages, and messages into text.
 
-import { contextEntries, messagesOf, project } from "./entries.ts";
+import { contextEntries, messagesOf, pathTo, project } from "./entries.ts";
 import { contentText } from "./pi-ai.ts";
 import type { AgentMessage, AssistantMessage, Message, Usage } from "./pi-ai-types.ts";
 import { startOf } from "./pi-coding-agent-text.ts";
@@ -13,10 +13,7 @@ export { messagesOf as sessionEntryToContextMessages };
 /** A leafId of null means before the first entry, and none the last entry. */
 function branchOf(entries: Entry[], leafId?: string | null): Entry[] {
   const byId = new Map(entries.map((entry) => [entry.id, entry]));
-  const branch: Entry[] = [];
-  let entry = leafId === null ? undefined : (byId.get(leafId ?? "") ?? entries.at(-1));
-  for (; entry && branch.length < entries.length; entry = byId.get(entry.parentId ?? "")) branch.push(entry);
-  return branch.reverse();
+  return leafId === null ? [] : pathTo(byId.get(leafId ?? "") ?? entries.at(-1), byId);
 }
 
 export const buildContextEntries = (entries: Entry[], leafId?: string | null): Entry[] =>

@@ -20,8 +20,8 @@ const structured = new Map<string, unknown>();
 
 /** What a call has reported so far. */
 class Progress {
-  text = "";
-  truncated = false;
+  private text = "";
+  private truncated = false;
   details: unknown;
   readonly diagnostics: Diagnostic[] = [];
   private decoder?: TextDecoder;
@@ -35,17 +35,25 @@ class Progress {
 
   append(chunk: string | Uint8Array): void {
     if (typeof chunk !== "string") this.decoder ??= new TextDecoder();
-    const whole = this.text + (typeof chunk === "string" ? chunk : this.decoder?.decode(chunk, { stream: true }));
-    const { maxBytes = usualLimit, maxLines, retain = "head" } = this.limits ?? {};
-    this.text =
-      whole.length <= maxBytes ? whole : retain === "head" ? whole.slice(0, maxBytes) : whole.slice(-maxBytes);
-    if (maxLines) {
-      const lines = this.text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-      this.text = (retain === "head" ? lines.slice(0, maxLines) : lines.slice(-maxLines)).join("");
-    }
-    this.truncated ||= this.text.length < whole.length;
+    this.text += typeof chunk === "string" ? chunk : this.decoder?.decode(chunk, { stream: true });
+    // Cutting copies what is kept, so it waits until as much again has come.
+    if (this.text.length > 2 * (this.limits?.maxBytes ?? usualLimit)) this.retained();
     this.unsent = true;
     if (!this.timer) this.pace();
+  }
+
+  /** Cuts the output to the tool's limits. */
+  retained(): { text: string; truncated: boolean } {
+    const { maxBytes = usualLimit, maxLines, retain = "head" } = this.limits ?? {};
+    let { text } = this;
+    if (text.length > maxBytes) text = retain === "head" ? text.slice(0, maxBytes) : text.slice(text.length - maxBytes);
+    if (maxLines) {
+      const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+      text = (retain === "head" ? lines.slice(0, maxLines) : lines.slice(-maxLines)).join("");
+    }
+    this.truncated ||= text.length < this.text.length;
+    this.text = text;
+    return { text, truncated: this.truncated };
   }
 
   private pace(): void {
@@ -59,7 +67,8 @@ class Progress {
   }
 
   content(): Content[] {
-    return this.text ? [asText(this.text)] : [];
+    const { text } = this.retained();
+    return text ? [asText(text)] : [];
   }
 
   stop(): void {
@@ -132,7 +141,7 @@ function apiOf(tool: Tool, caller: Caller, progress: Progress, signal: AbortSign
   return Object.assign(caller.api("api", "agent conversation models readSignal registry snapshot watchDoc"), {
     callId,
     output: (chunk: string | Uint8Array) => progress.append(chunk),
-    retainedOutput: () => ({ text: progress.text, truncated: progress.truncated }),
+    retainedOutput: () => progress.retained(),
     diagnostic: (diagnostic: Diagnostic) => void progress.diagnostics.push(diagnostic),
     async details(value: unknown) {
       progress.details = value;
@@ -190,7 +199,7 @@ function convert(result: DurableResult | undefined, progress: Progress): ToolRes
     host.call("tools.activate", [...active, ...control.addTools]);
   }
   const remarks = [...progress.diagnostics, ...diagnostics].map(({ severity, message }) => `[${severity}] ${message}`);
-  if (!content && progress.truncated) remarks.push("[Some output was left out.]");
+  if (!content && progress.retained().truncated) remarks.push("[Some output was left out.]");
   return {
     ...{ usage: result?.usage },
     content: [content ?? progress.content(), remarks.map(asText)].flat(),

@@ -19,6 +19,8 @@ declare module "primed:entries" {
         children: TreeNode[];
         label?: string;
     }
+    /** Returns an entry's ancestors and then itself. Parents that go in a circle are followed once round. */
+    export function pathTo(last: Entry | undefined, known: Map<string, Entry>): Entry[];
     /** The entries of a branch that its last compaction leaves in force. */
     export function contextEntries(path: Entry[]): Entry[];
     /** What an entry gives the model's context, in pi's shapes. */
@@ -136,6 +138,25 @@ declare module "primed:entries" {
             appendMessage: (message: Message) => string;
             appendCustomEntry: (customType: string, data?: unknown) => string;
         };
+    };
+}
+declare module "primed:exec" {
+    export type ExecOptions = {
+        signal?: AbortSignal;
+        timeout?: number;
+        cwd?: string;
+        maxBuffer?: number;
+    };
+    export type ExecResult = {
+        stdout: string;
+        stderr: string;
+        code: number;
+        killed: boolean;
+        truncated: boolean;
+    };
+    function exec(command: string, args?: string[], options?: ExecOptions): Promise<ExecResult>;
+    export const api: {
+        exec: () => typeof exec;
     };
 }
 declare module "primed:models" {
@@ -559,6 +580,7 @@ declare module "primed:pi-coding-agent" {
 }
 declare module "primed:pi-coding-agent-api" {
     import type { sessionManager } from "primed:entries";
+    import type { ExecOptions, ExecResult } from "primed:exec";
     import type { modelRegistry } from "primed:models";
     import type { AgentMessage, CustomMessage, Model, ThinkingLevel, Usage } from "primed:pi-ai-types";
     import type { ExtensionEventResults, ExtensionEvents } from "primed:pi-coding-agent-events";
@@ -566,7 +588,7 @@ declare module "primed:pi-coding-agent-api" {
     import type { Provider, ProviderConfig } from "primed:providers";
     import type { Static, TSchema } from "primed:typebox";
     import type { Content, ToolResult } from "primed:types";
-    export type { Content, ProviderConfig };
+    export type { Content, ExecOptions, ExecResult, ProviderConfig };
     type Fields = Record<string, unknown>;
     type Awaitable<T> = T | Promise<T>;
     type Rendered = string | {
@@ -656,17 +678,6 @@ declare module "primed:pi-coding-agent-api" {
         contextWindow: number;
         percent: number;
     };
-    export type ExecOptions = {
-        cwd?: string;
-        signal?: AbortSignal;
-        timeout?: number;
-    };
-    export type ExecResult = {
-        stdout: string;
-        stderr: string;
-        code: number;
-        killed: boolean;
-    };
     /** A dialog that no client can answer returns at once, with undefined or false. */
     export interface ExtensionUIContext {
         readonly theme: Theme;
@@ -686,7 +697,22 @@ declare module "primed:pi-coding-agent-api" {
         setFooter(factory: ((tui: Terminal, theme: Theme, data: Terminal) => unknown) | undefined): void;
         setEditorComponent(factory: ((tui: Terminal, theme: Terminal, keys: Terminal) => unknown) | undefined): void;
         setEditorText(text: string): void;
+        pasteToEditor(text: string): void;
         getEditorText(): string;
+        getEditorComponent(): undefined;
+        addAutocompleteProvider(factory: Terminal): void;
+        onTerminalInput(handler: (data: string) => unknown): () => void;
+        setWorkingIndicator(options?: Fields): void;
+        getToolsExpanded(): boolean;
+        setToolsExpanded(expanded: boolean): void;
+        getAllThemes(): {
+            name: string;
+        }[];
+        getTheme(name: string): Theme | undefined;
+        setTheme(theme: string | Theme): {
+            success: boolean;
+            error?: string;
+        };
     }
     export interface ExtensionContext {
         cwd: string;
@@ -742,6 +768,7 @@ declare module "primed:pi-coding-agent-api" {
         promptGuidelines?: string[];
         executionMode?: "parallel" | "sequential";
         defaultActive?: boolean;
+        exposure?: "direct" | "deferred" | "codemode" | "model-only" | "hidden";
         outputSchema?: TSchema;
         annotations?: Fields;
         /** "safe" lets a call that a crash cut off run again. */
@@ -791,6 +818,8 @@ declare module "primed:pi-coding-agent-api" {
         registerEntryRenderer<Data>(customType: string, render: (entry: CustomEntry<Data>, options: {
             expanded: boolean;
         }, theme: Theme) => Rendered | undefined): void;
+        registerToolRenderer(...args: Terminal[]): void;
+        registerMarkdownTransformer(...args: Terminal[]): void;
         sendMessage<Details>(message: Pick<CustomMessage<Details>, "customType" | "content" | "details"> & {
             display?: boolean;
         }, options?: {
@@ -802,6 +831,7 @@ declare module "primed:pi-coding-agent-api" {
         }): void;
         /** Stores data in the session, out of the model's sight. */
         appendEntry<Data>(customType: string, data?: Data): void;
+        appendUsage(record: Fields): void;
         setLabel(entryId: string, label: string | undefined): void;
         getSessionName(): string | undefined;
         setSessionName(name: string): void;
@@ -915,6 +945,9 @@ declare module "primed:pi-coding-agent-events" {
         context: {
             messages: AgentMessage[];
         };
+        context_with_system: {
+            messages: AgentMessage[];
+        };
         before_provider_headers: {
             headers: Record<string, string | null>;
         };
@@ -995,6 +1028,9 @@ declare module "primed:pi-coding-agent-events" {
         agent_before_settle: Boundary;
         turn_end: Boundary;
         context: {
+            messages?: AgentMessage[];
+        };
+        context_with_system: {
             messages?: AgentMessage[];
         };
         message_end: {
