@@ -3,7 +3,9 @@ package main
 import (
 	"bytes"
 	"errors"
+	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -107,6 +109,23 @@ func TestAnUnknownWorkloadIsNamed(t *testing.T) {
 	err := benchmark(t.Context(), options{names: []string{"reply", "nap"}, scale: 1}, t.Output())
 	if err == nil || !strings.Contains(err.Error(), `"nap"`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheManualsCommandsNameWorkloads(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	var names []string
+	for _, path := range pages {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, command := range regexp.MustCompile(`go run \./bench((?: [a-z][a-z\d-]*)+)`).FindAllSubmatch(page, -1) {
+			names = append(names, strings.Fields(string(command[1]))...)
+		}
+	}
+	if _, err := named(append(workloads(), workload{name: soakName}), names, "workload", func(w workload) string { return w.name }); err != nil || names == nil {
+		t.Errorf("of %q: %v", names, err)
 	}
 }
 

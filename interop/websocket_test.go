@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -117,4 +119,17 @@ func TestPrometheusParsesTheMetrics(t *testing.T) {
 	}, got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestTheManualsBrowserCodeGetsAnAnswerUnderNode(t *testing.T) {
+	t.Parallel()
+	w := primedtest.New(t)
+	page, err := os.ReadFile("../docs/network.md")
+	w.Must(err)
+	code := regexp.MustCompile("(?s)```js\n(.*?)```").FindStringSubmatch(string(page))[1]
+	address := regexp.MustCompile(`wss://[^"]*`).FindString(code)
+	out, err := exec.CommandContext(w.Context(), "node", "-e", "const token = process.argv[1];"+strings.Replace(code, address, serveOnNetwork(w), 1)+
+		"socket.onmessage = ({ data }) => { console.log(data); socket.close(); };", networkToken).CombinedOutput()
+	w.Must(err)
+	mustHave(t, string(out), `"id":1,"result"`, `"pid":`)
 }

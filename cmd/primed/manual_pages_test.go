@@ -250,7 +250,7 @@ func followModels(r *reader) {
 func followNetwork(r *reader) {
 	certify(r.World, "node", time.Hour)
 	r.run("primed serve", "127.0.0.1:7420", "127.0.0.1:0", " :7420", " 127.0.0.1:0")
-	r.excuse("new WebSocket", "needs a browser; interop/ has Chromium connect in this way")
+	r.excuse("new WebSocket", "needs a browser or Node.js; interop/ runs it")
 	r.excuse("scrape_configs", "needs Prometheus; interop/ gives the metrics to its parser")
 }
 
