@@ -19,13 +19,24 @@ func (b bulk) plus(more bulk) bulk { return bulk{b.text + more.text, b.encoded +
 // A bulky value is one that may be long.
 type bulky interface{ bulk() bulk }
 
-func (p Prompt) bulk() bulk       { return p.Content.bulk().plus(bulk{text: len(p.Typed)}) }
-func (c ToolCall) bulk() bulk     { return bulk{encoded: len(c.Arguments)} }
-func (e *Entry) bulk() bulk       { return e.Message.bulk() }
-func (e MessageEvent) bulk() bulk { return e.Message.bulk() }
-func (r ToolResult) bulk() bulk   { return r.Content.bulk() }
-func (d Delta) bulk() bulk        { return bulk{text: len(d.Delta)} }
-func (o Outcome) bulk() bulk      { return bulk{text: len(o.Text)} }
+func (p Prompt) bulk() bulk          { return p.Content.bulk().plus(bulk{text: len(p.Typed)}) }
+func (c ToolCall) bulk() bulk        { return bulk{encoded: len(c.Arguments)} }
+func (c ClientCall) bulk() bulk      { return bulk{encoded: len(c.Arguments)} }
+func (p CallParams) bulk() bulk      { return bulk{encoded: len(p.Arguments)} }
+func (r ApprovalRequest) bulk() bulk { return bulk{encoded: len(r.Arguments)} }
+func (e *Entry) bulk() bulk          { return e.Message.bulk() }
+func (e MessageEvent) bulk() bulk    { return e.Message.bulk() }
+func (r ToolResult) bulk() bulk      { return r.Content.bulk().plus(bulk{encoded: len(r.Details)}) }
+func (d Delta) bulk() bulk           { return bulk{text: len(d.Delta)} }
+func (o Outcome) bulk() bulk         { return bulk{text: len(o.Text)} }
+
+func (p PromptParams) bulk() bulk {
+	size := bulk{text: len(p.Text) + len(p.Context)}
+	for _, image := range p.Images {
+		size.text += len(image.Data)
+	}
+	return size
+}
 
 func (m *Message) bulk() bulk {
 	if m == nil {
@@ -51,10 +62,18 @@ func MarshalMessages(v any, messages []*Message) (JSON, error) {
 	return EscapeControls(data), err
 }
 
+// MarshalFrom is [Marshal] for a value that is made of the text in source.
+func MarshalFrom(v any, source JSON) (JSON, error) {
+	data, err := bulk{text: len(source)}.encode(v)
+	return EscapeControls(data), err
+}
+
 func encode(v any) ([]byte, error) {
 	var size bulk
 	if text, ok := v.(string); ok {
 		size.text = len(text)
+	} else if raw, ok := v.(JSON); ok {
+		size.encoded = len(raw)
 	} else if b, ok := v.(bulky); ok && !reflect.ValueOf(v).IsZero() {
 		size = b.bulk()
 	}
@@ -68,7 +87,9 @@ func (b bulk) encode(v any) ([]byte, error) {
 	}
 	o := outlines.Get().(*outline)
 	defer o.release()
-	o.data.Grow(b.encoded + b.encoded/2) // the library would grow it in steps
+	if b.encoded > pooledOutline { // the library would grow it in steps, and Grow would touch the room that stays unused
+		o.data = *bytes.NewBuffer(make([]byte, 0, b.encoded+b.encoded/2))
+	}
 	if err := json.MarshalWrite(&o.data, v, o.options); err != nil {
 		return nil, err
 	}
