@@ -41,9 +41,10 @@ func Refused(err error) bool {
 }
 
 type errorData struct {
-	Kind schema.Kind `json:"kind"`
-	File string      `json:"file,omitzero"`
-	Line int         `json:"line,omitzero"`
+	Kind    schema.Kind    `json:"kind"`
+	File    string         `json:"file,omitzero"`
+	Line    int            `json:"line,omitzero"`
+	Missing schema.Missing `json:"missing,omitzero"`
 }
 
 func toWire(err error) *jsonrpc2.Error {
@@ -52,7 +53,7 @@ func toWire(err error) *jsonrpc2.Error {
 	}
 	wire := &jsonrpc2.Error{Code: schema.KindOf(err).Code(), Message: err.Error()}
 	if known, ok := errors.AsType[*schema.Error](err); ok {
-		data := errorData{known.Kind, known.File, known.Line}
+		data := errorData{known.Kind, known.File, known.Line, schema.MissingIn(err)}
 		if fault, ok := errors.AsType[*schema.ExtensionError](err); ok {
 			data.File, data.Line = fault.File, fault.Line
 		}
@@ -73,5 +74,5 @@ func fromWire(err error) error {
 	if wire.Data == nil || schema.Unmarshal(*wire.Data, &data) != nil || data.Kind == "" {
 		return refusal(wire.Message)
 	}
-	return &schema.Error{Kind: data.Kind, Err: refusal(wire.Message), File: data.File, Line: data.Line}
+	return &schema.Error{Kind: data.Kind, Err: refusal(wire.Message), File: data.File, Line: data.Line, Missing: data.Missing}
 }

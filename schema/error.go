@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -58,7 +59,24 @@ type Error struct {
 	// File and Line place a fault that lies in a file.
 	File string
 	Line int
+	// Missing is what a client may know better where to find.
+	Missing Missing
 }
+
+// Missing names what an operation failed for want of.
+type Missing struct {
+	// What is [MissingSession], [MissingModel] or [MissingKey].
+	What string `json:"what"`
+	// Name is the session's id, or the provider whose key it is.
+	Name string `json:"name,omitzero"`
+}
+
+// What can be [Missing].
+const (
+	MissingSession = "session"
+	MissingModel   = "model"
+	MissingKey     = "key"
+)
 
 func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
@@ -69,4 +87,13 @@ func KindOf(err error) Kind {
 		return e.Kind
 	}
 	return ""
+}
+
+// MissingIn returns what the outermost [Error] in err that says so is for want of.
+func MissingIn(err error) Missing {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return Missing{}
+	}
+	return cmp.Or(e.Missing, MissingIn(e.Err))
 }

@@ -201,7 +201,9 @@ type Outcome struct {
 	// Output fits the output schema. Only a run that has one, and is done, has it.
 	Output JSON   `json:"output,omitzero"`
 	Error  string `json:"error,omitzero"`
-	Usage  Totals `json:"usage"`
+	// Limit is the budget that ended the run, if one did.
+	Limit string `json:"limit,omitzero" enum:"LimitTurns"`
+	Usage Totals `json:"usage"`
 	// Turns counts the model's replies.
 	Turns int64 `json:"turns,omitzero"`
 	// Denied has the first 100 calls that were not approved.

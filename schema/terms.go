@@ -73,11 +73,11 @@ func (l Limits) Reached(spent Spending, spender string) error {
 	const slack = 1e-9 // sums of decimal prices fall just short
 	switch {
 	case l.MaxTurns != nil && spent.Turns >= *l.MaxTurns:
-		return LimitStop("--max-turns was reached: the %s has taken %d", spender, spent.Turns)
+		return LimitStop(LimitTurns, "--max-turns was reached: the %s has taken %d", spender, spent.Turns)
 	case l.MaxTokens != nil && spent.Tokens >= *l.MaxTokens:
-		return LimitStop("--max-tokens was reached: the %s has used %d", spender, spent.Tokens)
+		return LimitStop(LimitTokens, "--max-tokens was reached: the %s has used %d", spender, spent.Tokens)
 	case l.MaxCost != nil && spent.Cost >= *l.MaxCost*(1-slack):
-		return LimitStop("--max-cost was reached: the %s has cost $%.4f", spender, spent.Cost)
+		return LimitStop(LimitCost, "--max-cost was reached: the %s has cost $%.4f", spender, spent.Cost)
 	}
 	return nil
 }
@@ -195,13 +195,23 @@ type Stop struct {
 	// Status is [StatusLimit] or [StatusUnmet].
 	Status string
 	Reason string
+	// Limit is as in an [Outcome].
+	Limit string
 }
 
 func (s *Stop) Error() string { return s.Reason }
 
-// LimitStop returns a [*Stop] for a budget.
-func LimitStop(format string, args ...any) error {
-	return &Stop{Status: StatusLimit, Reason: fmt.Sprintf(format, args...)}
+// The budgets, by their names in [Limits].
+const (
+	LimitTurns   = "maxTurns"
+	LimitTokens  = "maxTokens"
+	LimitCost    = "maxCost"
+	LimitTimeout = "timeout"
+)
+
+// LimitStop returns a [*Stop] for a budget, or with no name for some other bound.
+func LimitStop(limit, format string, args ...any) error {
+	return &Stop{Status: StatusLimit, Reason: fmt.Sprintf(format, args...), Limit: limit}
 }
 
 // A GateEvent says that a gate has begun, or how it has ended.

@@ -96,7 +96,7 @@ func (s *Session) end(r *run, cause error) {
 	default:
 		outcome.Status, outcome.Error = schema.StatusError, cause.Error()
 		if stop, ok := errors.AsType[*schema.Stop](cause); ok {
-			outcome.Status = stop.Status
+			outcome.Status, outcome.Limit = stop.Status, stop.Limit
 		}
 		for _, p := range r.Inbox { // so that the next run still sees them
 			entries = append(entries, p.Entry(r.ID, cmp.Or(r.prepared[p.Seq], p.Message())))

@@ -51,7 +51,7 @@ func (s *Session) permitAbove(model schema.ModelInfo) error {
 		}
 	})
 	if above == nil {
-		return schema.LimitStop("the run that started this subagent has ended")
+		return schema.LimitStop("", "the run that started this subagent has ended")
 	}
 	return above.permitModel(model)
 }

@@ -209,3 +209,11 @@ func TestHeadAndTailKeepWholeCharactersWithinTheLimits(t *testing.T) {
 		}
 	})
 }
+
+func TestTheImagesOfAToolThatBoundsItsTextAreCheckedAllTheSame(t *testing.T) {
+	tool := returning(schema.ToolResult{Content: schema.Content{{Type: schema.BlockImage, Data: "bm90IGEgcGljdHVyZQ=="}}})
+	tool.Bounded = true
+	if got := call(t, tools.Runner{}, tool, tools.Invocation{}).Content; !strings.Contains(got.Text(), "An image was left out") {
+		t.Errorf("got %v", got)
+	}
+}

@@ -13,7 +13,6 @@ import (
 
 	"primed/internal/journal"
 	"primed/internal/journal/pifolder"
-	"primed/internal/model"
 	"primed/schema"
 )
 
@@ -24,7 +23,7 @@ const (
 )
 
 // withHint adds the nearest session or file to an error about one that the command line names and that does not exist.
-// It goes by the error's text, which is all that a daemon sends, and so costs nothing until a command has failed.
+// It costs nothing until a command has failed.
 func withHint(err error, flags *pflag.FlagSet, args []string) error {
 	if schema.KindOf(err) == "" {
 		return err
@@ -33,10 +32,10 @@ func withHint(err error, flags *pflag.FlagSet, args []string) error {
 	if lost != nil {
 		return err
 	}
-	if _, id, ok := strings.Cut(err.Error(), "there is no session "); ok {
-		return fmt.Errorf("%w%s", err, sessionHint(at, id))
-	}
-	if strings.Contains(err.Error(), model.ErrNoModel.Error()) {
+	switch missing := schema.MissingIn(err); missing.What {
+	case schema.MissingSession:
+		return fmt.Errorf("%w%s", err, sessionHint(at, missing.Name))
+	case schema.MissingModel:
 		return fmt.Errorf("%w%s", err, at.agentDir.PiHint(at.env))
 	}
 	for _, arg := range args {
@@ -56,8 +55,8 @@ func withHint(err error, flags *pflag.FlagSet, args []string) error {
 }
 
 // hinted is the reason why a job ran nothing, with the hints that a command's error gets.
-func (f *sessionFlags) hinted(reason string) string {
-	return withHint(f.added.explain(schema.Invalid.Errorf("%s", reason), f.flags), f.flags, f.added.line).Error()
+func (f *sessionFlags) hinted(cause error) string {
+	return withHint(f.added.explain(cause, f.flags), f.flags, f.added.line).Error()
 }
 
 // namesPath reports whether an error has this path whole, and not as the start of a longer one.

@@ -52,7 +52,7 @@ func (f *runFlags) runPrint(at place, args []string, dash int) error {
 	ending := print.Run(ctx, job)
 	stop()
 	if ending.Code == print.ExitNothingRan {
-		ending.Reason = f.hinted(ending.Reason)
+		ending.Reason = f.hinted(ending.Err)
 	}
 	awaitReport(ctx, func() { report(at, view, ending, time.Since(began)) })
 	return reported(ending.Code)

@@ -10,6 +10,7 @@ import (
 
 	"primed/internal/host"
 	"primed/internal/journal"
+	"primed/modes/cluster"
 	"primed/modes/rpc"
 	"primed/schema"
 	"primed/session"
@@ -44,7 +45,7 @@ type role struct {
 	idle            time.Duration
 	capacity        seats.Capacity
 	meter           session.Meter
-	cluster         *rpc.Cluster
+	cluster         *cluster.Config
 }
 
 func newProcess(at place, r role) *process {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"primed/internal/journal/postgres"
-	"primed/modes/rpc"
+	"primed/modes/cluster"
 	"primed/schema"
 )
 
@@ -41,11 +41,11 @@ func (f *clusterFlags) join(ctx context.Context, at place, address string, log z
 }
 
 // reach returns the way to the other nodes. The network may be nil.
-func (f *clusterFlags) reach(store *postgres.Store, n *network) *rpc.Cluster {
+func (f *clusterFlags) reach(store *postgres.Store, n *network) *cluster.Config {
 	const failOver = 5 * time.Second // beyond the lease
-	cluster := &rpc.Cluster{Directory: store, Patience: f.lease + failOver}
+	c := &cluster.Config{Directory: store, Patience: f.lease + failOver}
 	if n != nil {
-		cluster.Dial = n.dialNode
+		c.Dial = n.dialNode
 	}
-	return cluster
+	return c
 }

@@ -36,6 +36,7 @@ func TestEachBudgetStopsARunThatWouldNotEnd(t *testing.T) {
 		outcome := askWith(c, id, P{"limits": limits})
 		equal(t, []any{ending(outcome), outcome.Get("turns").Int(), len(w.Model.Requests()) - before}, []any{"limit", int64(3), 3})
 		contains(t, outcome.Get("error").Str, flag)
+		equal(t, limits[outcome.Get("limit").Str] != nil, true)
 	}
 	w.Model.Script(say("finished"))
 	equal(t, ending(askWith(c, id, P{"limits": P{"maxTurns": 1, "maxTokens": 1}})), "done")

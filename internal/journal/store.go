@@ -6,6 +6,7 @@
 package journal
 
 import (
+	"fmt"
 	"io"
 	"iter"
 	"time"
@@ -61,5 +62,5 @@ type Medium interface {
 
 // NotFound returns the error for a journal that does not exist.
 func NotFound(id string) error {
-	return schema.NotFound.Errorf("there is no session %s", id)
+	return &schema.Error{Kind: schema.NotFound, Err: fmt.Errorf("there is no session %s", id), Missing: schema.Missing{What: schema.MissingSession, Name: id}}
 }

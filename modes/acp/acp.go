@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -177,14 +176,14 @@ func (a *agent) later(r *rpc.Request, work func() (any, error)) {
 const keyRemedy = "an editor may lack your shell's variables, so set the key in the env of its agent settings, or in models.json"
 
 func fail(r *rpc.Request, err error) {
-	switch kind := schema.KindOf(err); {
+	switch kind, missing := schema.KindOf(err), schema.MissingIn(err).What; {
 	case errors.Is(err, rpc.ErrClosed):
 		err = errServerGone
 	case kind == schema.NotFound:
 		err = rpc.Coded(codeNotFound, err)
 	case kind == schema.Busy: // its own code is codeNotFound
 		err = errors.New(err.Error())
-	case kind == schema.Model && strings.Contains(strings.ToLower(err.Error()), "key"):
+	case missing == schema.MissingModel || missing == schema.MissingKey:
 		err = schema.Model.Errorf("%w (%s)", err, keyRemedy)
 	}
 	r.Reply(nil, err)

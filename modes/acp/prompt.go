@@ -75,7 +75,7 @@ func stopReason(outcome schema.Outcome, cutOff bool) (string, error) {
 		return "end_turn", nil
 	case status == schema.StatusAborted:
 		return "cancelled", nil
-	case status == schema.StatusError && cutOff, status == schema.StatusLimit && strings.Contains(outcome.Error, "--max-tokens"):
+	case status == schema.StatusError && cutOff, outcome.Limit == schema.LimitTokens:
 		return "max_tokens", nil
 	case status == schema.StatusLimit:
 		return "max_turn_requests", nil

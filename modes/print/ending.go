@@ -34,13 +34,15 @@ type Signalled syscall.Signal
 func (s Signalled) Error() string { return "stopped by a signal: " + syscall.Signal(s).String() }
 
 // TimedOut returns the cause of a context that --timeout ended.
-func TimedOut() error { return schema.LimitStop("--timeout was reached") }
+func TimedOut() error { return schema.LimitStop(schema.LimitTimeout, "--timeout was reached") }
 
 // An Ending is how a job ended.
 type Ending struct {
 	Code int
 	// Status and Reason are those of the last run_end.
 	Status, Reason string
+	// Err is the cause, if that is no run's outcome.
+	Err error
 	// Spent covers all of the job's runs.
 	Spent schema.Spending
 	// Ran says that a run began, and Stored that its session can be continued.
@@ -48,13 +50,15 @@ type Ending struct {
 	SessionID   string
 	// Lost says that the connection broke.
 	Lost bool
+	// limit is the budget that ended it, if one did.
+	limit string
 	// answer is what stdout gets in text mode.
 	answer string
 }
 
 // endingOf maps a run's outcome.
 func endingOf(outcome schema.Outcome) Ending {
-	e := Ending{Code: ExitFailed, Status: outcome.Status, Reason: outcome.Error}
+	e := Ending{Code: ExitFailed, Status: outcome.Status, Reason: outcome.Error, limit: outcome.Limit}
 	switch outcome.Status {
 	case schema.StatusDone:
 		e.Code = 0
@@ -70,9 +74,9 @@ func endingOf(outcome schema.Outcome) Ending {
 
 // interrupted maps an error that is no run's outcome.
 func interrupted(err error) Ending {
-	e := Ending{Code: ExitFailed, Status: schema.StatusError, Reason: err.Error(), Lost: errors.Is(err, rpc.ErrClosed)}
+	e := Ending{Code: ExitFailed, Status: schema.StatusError, Reason: err.Error(), Err: err, Lost: errors.Is(err, rpc.ErrClosed)}
 	if stop, ok := errors.AsType[*schema.Stop](err); ok {
-		return endingOf(schema.Outcome{Status: stop.Status, Error: stop.Reason})
+		return endingOf(schema.Outcome{Status: stop.Status, Error: stop.Reason, Limit: stop.Limit})
 	}
 	if signal, ok := errors.AsType[Signalled](err); ok {
 		e.Code, e.Status = ExitSignal+int(signal), schema.StatusAborted

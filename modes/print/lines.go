@@ -66,7 +66,7 @@ func (l *eventLines) finish(ending Ending) error {
 		}
 		_, _ = schema.Unmarshal(l.held.Params, &head), schema.Unmarshal(l.held.Params, &outcome)
 	}
-	outcome.RunID, outcome.Status, outcome.Error, outcome.Output = "", ending.Status, ending.Reason, nil
+	outcome.RunID, outcome.Status, outcome.Error, outcome.Limit, outcome.Output = "", ending.Status, ending.Reason, ending.limit, nil
 	return l.write(schema.NewEvent(schema.EventRunEnd, head, outcome))
 }
 

@@ -37,9 +37,6 @@ type Config struct {
 	Shutdown func()
 }
 
-// Cluster is what a server needs to answer for other nodes.
-type Cluster = cluster.Config
-
 // A Server answers any number of connections.
 type Server struct {
 	Config

@@ -84,17 +84,20 @@ func (c *Catalog) hasAuthHeader(provider string) bool {
 
 // Credentials resolves a model's key and headers. A "!command" runs only if outputs lacks it.
 func (c *Catalog) Credentials(ctx context.Context, model *Model, outputs Outputs) (*Credentials, error) {
+	noKey := func(cause error) error {
+		return &schema.Error{Kind: schema.Model, Err: fmt.Errorf("%s: %w", model.Name(), cause), Missing: schema.Missing{What: schema.MissingKey, Name: model.Provider}}
+	}
 	key, err := c.findKey(model.Provider)
 	if c.variant.Key != "" {
 		key = keySetting{source: "the apiKey that the extension gave", env: c.env}
 	} else if err != nil {
-		return nil, schema.Model.Errorf("%s: %w", model.Name(), err)
+		return nil, noKey(err)
 	}
 	credentials := &Credentials{Source: key.source, Header: http.Header{}}
 	resolve := func(name, setting, source string) (string, error) {
 		value, err := outputs.resolve(ctx, setting, c.dir, key.env)
 		if err != nil {
-			return "", schema.Model.Errorf("%s: %s: %w", model.Name(), source, err)
+			return "", noKey(fmt.Errorf("%s: %w", source, err))
 		}
 		value = strings.TrimSpace(value)
 		if strings.ContainsFunc(value, unicode.IsControl) {

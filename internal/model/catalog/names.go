@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -49,8 +50,9 @@ func (c *Catalog) Default(usable func(api string) bool) (string, error) {
 			}
 		}
 	}
-	return "", schema.Model.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or another key that `primed models --all` names, "+
+	err := fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or another key that `primed models --all` names, "+
 		"add a provider to %s, or play a script with --model replay/FILE%s", ErrNoModel, c.modelsPath(), c.nearMisses())
+	return "", &schema.Error{Kind: schema.Model, Err: err, Missing: schema.Missing{What: schema.MissingModel}}
 }
 
 // nearMisses says why each provider that the user has done something about was passed over.
