@@ -35,9 +35,10 @@ func specialsOfEight(text []byte) uint64 {
 
 // appendRun appends text[from:to], and may overwrite the room after it. A short run is moved without a call.
 func appendRun(out, text []byte, from, to int) []byte {
-	const short = 16
+	const short, half = 32, 16 // the compiler moves only so much in line
 	if end := len(out); to-from <= short && from+short <= len(text) && end+short <= cap(out) {
-		*(*[short]byte)(out[end : end+short]) = [short]byte(text[from:])
+		room, run := out[end:end+short], text[from:from+short]
+		*(*[half]byte)(room), *(*[half]byte)(room[half:]) = [half]byte(run), [half]byte(run[half:])
 		return out[:end+to-from]
 	}
 	return append(out, text[from:to]...)

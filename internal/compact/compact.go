@@ -8,7 +8,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"strings"
 
 	"primed/internal/agent"
@@ -131,12 +130,11 @@ func Summarize(ctx context.Context, m agent.Model, items []agent.Item, instructi
 }
 
 func request(notes, piece, instructions string) schema.Request {
-	var text strings.Builder
 	if notes != "" {
-		fmt.Fprintf(&text, "<earlier-notes>\n%s\n</earlier-notes>\n\n", notes)
+		notes = "<earlier-notes>\n" + notes + "\n</earlier-notes>\n\n"
 	}
-	fmt.Fprintf(&text, "<transcript>\n%s\n</transcript>\n\nWrite the notes. %s", piece, instructions)
-	return schema.Request{System: systemPrompt, Summary: true, Messages: []*schema.Message{{Role: schema.RoleUser, Content: schema.Text(text.String())}}}
+	text := notes + "<transcript>\n" + piece + "\n</transcript>\n\nWrite the notes. " + instructions
+	return schema.Request{System: systemPrompt, Summary: true, Messages: []*schema.Message{{Role: schema.RoleUser, Content: schema.Text(text)}}}
 }
 
 // Delta implements [model.Observer].
@@ -151,6 +149,8 @@ func (s *Summary) add(more *schema.Usage) {
 	u.Output += more.Output
 	u.CacheRead += more.CacheRead
 	u.CacheWrite += more.CacheWrite
+	u.CacheWrite1h += more.CacheWrite1h
+	u.Estimated = u.Estimated || more.Estimated
 	u.TotalTokens += more.TotalTokens
 	u.Cost.Input += more.Cost.Input
 	u.Cost.Output += more.Cost.Output

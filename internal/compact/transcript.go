@@ -17,6 +17,7 @@ const toolBytes = 4000
 // transcript writes items as plain text, which any model takes, with no tools declared.
 func transcript(items []agent.Item) string {
 	var out strings.Builder
+	out.Grow(int(estimate(items)) * schema.BytesPerToken / 2) // long results are abridged
 	for _, item := range items {
 		m := item.Message
 		switch {
