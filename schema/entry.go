@@ -3,12 +3,7 @@ package schema
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"strings"
-	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // FormatVersion is the version of pi's session format that journals are written in.
@@ -160,127 +155,10 @@ func MessageEntry(runID string, m *Message) *Entry {
 	return &Entry{EntryHead: EntryHead{Type: EntryMessage, RunID: runID}, Message: m}
 }
 
-// DecodeEntry reads one line. Of an entry that primed has no use for, it reads only the head.
-func DecodeEntry(line []byte) (*Entry, error) {
-	e, usual := readEntry(line)
-	var err error
-	if !usual {
-		e = &Entry{}
-		err = Unmarshal(line, e)
-	}
-	if err != nil && !understood(line) {
-		e = &Entry{}
-		err = Unmarshal(line, &e.EntryHead)
-	}
-	switch {
-	case err != nil:
-		_, cause := Explain(err)
-		return nil, errors.New(cause)
-	case e.Type == "":
-		return nil, errors.New(`an entry needs a "type"`)
-	case e.Type == EntryCustomMessage:
-		e.Unfold()
-	case e.Type != EntryMessage:
-		e.Message = nil
-	case e.Message != nil && e.Message.Role == "hookMessage": // the role's name in version 2
-		e.Message.Role = RoleCustom
-	case e.Message != nil && e.Message.Role == "bashExecution":
-		e.Message = shellMessage(gjson.GetBytes(line, "message"), e.Message.Timestamp)
-	}
-	return e, nil
-}
-
-// Unfold gives a custom message's entry its Message, which is not part of its line.
-func (e *Entry) Unfold() {
-	if e.Type == EntryCustomMessage {
-		at, _ := time.Parse(time.RFC3339, e.Timestamp)
-		e.Message = &Message{Role: RoleCustom, CustomType: e.CustomType, Content: e.Content, Display: e.Display, Details: e.Details, Timestamp: max(at.UnixMilli(), 0)}
-	}
-}
-
-func understood(line []byte) bool {
-	switch gjson.GetBytes(line, "type").Str {
-	case EntryMessage:
-		role := gjson.GetBytes(line, "message.role").Str
-		return role == "" || role == RoleUser || role == RoleAssistant || role == RoleToolResult
-	case EntryCustomMessage, EntryCompaction, EntryBranchSummary, EntryContextEdit:
-		return true
-	}
-	return false
-}
-
-// shellMessage turns pi's record of a command that the user ran into a custom message.
-func shellMessage(m gjson.Result, timestamp int64) *Message {
-	if m.Get("excludeFromContext").Bool() {
-		return nil
-	}
-	text := fmt.Sprintf("The user ran this command:\n%s\n\nOutput:\n%s", m.Get("command").Str, m.Get("output").Str)
-	if code := m.Get("exitCode").Int(); code != 0 {
-		text += fmt.Sprintf("\n\nExit code: %d", code)
-	}
-	return &Message{Role: RoleCustom, CustomType: "bashExecution", Content: Text(text), Timestamp: timestamp}
-}
-
 // Spent returns the usage that e adds to its run and session, or nil.
 func (e *Entry) Spent() *Usage {
 	if e.Message != nil {
 		return e.Message.Usage
 	}
 	return e.Usage
-}
-
-// An Opening says that a process began to write to a journal.
-type Opening struct {
-	PID int `json:"pid"`
-	// Recovered says that the writer before it did not close the journal.
-	Recovered bool `json:"recovered,omitzero"`
-}
-
-// A Prompt is a user's message that has been accepted for a run.
-type Prompt struct {
-	Content   Content `json:"content"`
-	RequestID string  `json:"requestId,omitzero"`
-	// Typed is the end of Content's text, if other text has been put before it. A command is looked for there.
-	Typed string `json:"typed,omitzero"`
-	// Durable says that a daemon accepted it, so its run is resumed after a crash.
-	Durable bool `json:"durable,omitzero"`
-
-	// Unattended says that print mode sent it, so its run waits for no approval.
-	Unattended bool `json:"unattended,omitzero"`
-	Terms
-
-	FromExtension bool `json:"fromExtension,omitzero"`
-	// Custom, if set, is the custom message that has this content.
-	Custom *Message `json:"custom,omitzero"`
-	// FollowUp waits until the model has finished. Literal calls no command.
-	FollowUp bool `json:"followUp,omitzero"`
-	Literal  bool `json:"literal,omitzero"`
-}
-
-// A PromptRef names a prompt by the seq of its entry.
-type PromptRef struct {
-	PromptSeq int64  `json:"promptSeq"`
-	Command   string `json:"command,omitzero"`
-}
-
-// A Checkpoint is the state of some work that outlives the process.
-type Checkpoint struct {
-	Key  string `json:"key"`
-	Data JSON   `json:"data"`
-	// WakeAt is the time, in milliseconds since 1970, from which the work needs the session awake. Zero means never.
-	WakeAt int64 `json:"wakeAt,omitzero"`
-}
-
-// A ChildRef names a subagent's session, and the call that it works for until it is dismissed.
-type ChildRef struct {
-	SessionID string `json:"sessionId"`
-	RunID     string `json:"runId,omitzero"`
-	CallKey   string `json:"callKey,omitzero"`
-	Dismissed bool   `json:"dismissed,omitzero"`
-}
-
-// A ToolBegin says that a call may have had effects from here on.
-type ToolBegin struct {
-	ToolCallID string `json:"toolCallId"`
-	ReplaySafe bool   `json:"replaySafe,omitzero"`
 }

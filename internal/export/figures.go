@@ -19,7 +19,7 @@ func (s screen) overview(header schema.Header, found *survey) overview {
 			{"Duration", cmp.Or(elapsed(found.began, found.ended), "–")},
 			{"Turns", grouped(int64(found.replies))},
 			{"Tool calls", grouped(int64(found.calls))},
-			{"Tokens", grouped(u.Input + u.Output + u.CacheRead + u.CacheWrite)},
+			{"Tokens", grouped(u.Tokens())},
 			{"Cost", dollars(u.Cost)},
 		},
 		details: []fact{

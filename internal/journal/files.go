@@ -7,9 +7,9 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"primed/schema"
 )
@@ -53,6 +53,21 @@ func (f *Files) Marked() ([]string, error) {
 		}
 	}
 	return ids, err
+}
+
+// Count returns how many journals there are. It opens none.
+func (f *Files) Count() (int, error) {
+	files, err := os.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	count := 0
+	for _, file := range files {
+		if id, ok := strings.CutSuffix(file.Name(), suffix); ok && schema.CheckSessionID(id) == nil {
+			count++
+		}
+	}
+	return count, err
 }
 
 // Recent implements [Store].
@@ -155,77 +170,4 @@ func syncFolder(dir string) error {
 	}
 	defer folder.Close()
 	return folder.Sync()
-}
-
-type claimedFile struct {
-	store *Files
-	id    string
-	file  *os.File
-	size  int64
-	// ragged says that a failed write's remains could not be cut off yet.
-	ragged bool
-}
-
-func (c *claimedFile) View() View {
-	return View{SectionReader: io.NewSectionReader(c.file, 0, c.size), Name: c.file.Name()}
-}
-
-func (c *claimedFile) Truncate(size int64) error {
-	err := c.file.Truncate(size)
-	c.size, c.ragged = size, err != nil
-	return err
-}
-
-func (c *claimedFile) Append(data []byte, sync bool) error {
-	if c.ragged {
-		if err := c.Truncate(c.size); err != nil {
-			return err
-		}
-	}
-	_, err := c.file.WriteAt(data, c.size)
-	if err == nil && sync {
-		err = c.file.Sync()
-	}
-	if err == nil && c.size == 0 {
-		err = syncFolder(c.store.dir)
-	}
-	if err != nil {
-		_ = c.Truncate(c.size)
-		return err
-	}
-	c.size += int64(len(data))
-	return nil
-}
-
-func (c *claimedFile) Touch(info schema.SessionInfo) { c.store.index.touch(c.id, info.Cwd) }
-
-func (c *claimedFile) Lease() Lease { return nil }
-
-func (c *claimedFile) Mark(due time.Time) error {
-	if c.store.marks == "" {
-		return nil
-	}
-	path := filepath.Join(c.store.marks, c.id)
-	if due.IsZero() {
-		_ = os.Remove(path) // one left behind only costs a look at the next start
-		return nil
-	}
-	if err := makeFolder(c.store.marks); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		return err
-	}
-	return syncFolder(c.store.marks)
-}
-
-func (c *claimedFile) Remove() (err error) {
-	c.store.index.changeFolder("", func() { err = os.Remove(c.file.Name()) })
-	return errors.Join(err, c.Mark(time.Time{}))
-}
-
-// Release unlocks first, because a child that is being started still shares the descriptor.
-func (c *claimedFile) Release() {
-	_ = syscall.Flock(int(c.file.Fd()), syscall.LOCK_UN)
-	c.file.Close()
 }

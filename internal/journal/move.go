@@ -3,8 +3,6 @@ package journal
 import (
 	"bytes"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -69,16 +67,6 @@ type mover struct {
 func pending(medium Medium) bool {
 	knows, ok := medium.(interface{ Pending() bool })
 	return ok && knows.Pending()
-}
-
-// Pending reports whether any owner has marked the journal.
-func (c *claimedFile) Pending() bool {
-	awake := filepath.Join(filepath.Dir(c.store.dir), "awake")
-	owners, _ := os.ReadDir(awake)
-	return slices.ContainsFunc(owners, func(owner os.DirEntry) bool {
-		_, err := os.Stat(filepath.Join(awake, owner.Name(), c.id))
-		return err == nil
-	})
 }
 
 func (m *move) claim(store Store, id string, create bool) (Medium, error) {

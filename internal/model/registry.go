@@ -8,11 +8,11 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"maps"
 	"net/http"
-	"net/url"
+	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"primed/internal/config"
 	"primed/internal/model/anthropic"
@@ -55,48 +55,18 @@ func apis() map[string]func(wire.Model) wire.API {
 	}
 }
 
+// APIs lists those that primed speaks, by their names in models.json.
+func APIs() []string { return slices.Sorted(maps.Keys(apis())) }
+
 // A Registry opens models, and holds the connections that its clients share. It is safe for concurrent use.
 type Registry struct {
-	http      http.Client
+	http      *http.Client
 	rootsOnce sync.Once
 	warming   sync.WaitGroup
 }
 
-// proxyKey finds the proxy of a request's session in its context.
-type proxyKey struct{}
-
 // NewRegistry returns a registry. It does no work until it is used.
-func NewRegistry() *Registry {
-	return &Registry{http: http.Client{
-		CheckRedirect: stayOnOrigin,
-		Transport: &http.Transport{
-			Proxy: func(r *http.Request) (*url.URL, error) {
-				proxy, _ := r.Context().Value(proxyKey{}).(*url.URL)
-				return proxy, nil
-			},
-			OnProxyConnectResponse: judgeTunnel,
-			DialContext:            dial,
-			TLSHandshakeTimeout:    30 * time.Second,
-			ForceAttemptHTTP2:      true,
-			// Without pings, a retry would go down the same dead connection.
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
-			MaxIdleConnsPerHost: 256,
-			ReadBufferSize:      16 << 10, // about 50 events
-			WriteBufferSize:     wire.WriteBytes,
-			IdleConnTimeout:     90 * time.Second,
-			DisableCompression:  true, // a compressor holds deltas back
-		},
-	}}
-}
-
-// stayOnOrigin follows a redirect only if it keeps the method, scheme, host and port.
-func stayOnOrigin(next *http.Request, via []*http.Request) error {
-	first := via[0]
-	if len(via) > 5 || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
+func NewRegistry() *Registry { return &Registry{http: newHTTPClient()} }
 
 // Close drops the idle connections.
 func (r *Registry) Close() {

@@ -50,7 +50,7 @@ func (r *Registry) connect(ctx context.Context, models *catalog.Catalog, name st
 		newAPI = func(wire.Model) wire.API { return nil }
 	} else if newAPI == nil {
 		return nil, schema.Model.Errorf("%s needs the API %q%s, and primed speaks only %s; choose another model, or set its api in models.json",
-			model.Name(), model.API, schema.DidYouMean(model.API, APIs()), strings.Join(APIs(), " and "))
+			model.Name(), model.API, schema.DidYouMean(model.API, APIs()), strings.Join(APIs(), ", "))
 	}
 	credentials, err := models.Credentials(ctx, model, outputs)
 	if err != nil {
@@ -66,22 +66,9 @@ func (r *Registry) connect(ctx context.Context, models *catalog.Catalog, name st
 	model.CacheLong = cfg.Env["PI_CACHE_RETENTION"] == "long"
 	silence := cmp.Or(time.Duration(cfg.Settings.Silence), math.MaxInt64)
 	return &remote{
-		http: &r.http, model: model, api: newAPI(model.Model), credentials: credentials,
+		http: r.http, model: model, api: newAPI(model.Model), credentials: credentials,
 		proxy: proxy, silence: silence, tap: cfg.Tap, meter: meter{models: models, model: model},
 	}, nil
-}
-
-const checkProxy = "check HTTPS_PROXY or HTTP_PROXY and the password in it, or add the provider's host to NO_PROXY"
-
-// judgeTunnel gives a proxy's refusal to connect its meaning.
-func judgeTunnel(_ context.Context, proxy *url.URL, request *http.Request, response *http.Response) error {
-	if response.StatusCode == http.StatusOK {
-		return nil
-	}
-	return &wire.Failure{
-		Message:   fmt.Sprintf("the proxy %s refused to connect to %s: HTTP %d", proxy.Host, request.Host, response.StatusCode),
-		Transient: response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests, Remedy: checkProxy,
-	}
 }
 
 // inherit keeps the encoded history of previous, which may be nil, if it is still right.

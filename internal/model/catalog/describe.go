@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"primed/internal/model/wire"
@@ -126,7 +125,7 @@ func (c *Catalog) Adopt(v Variant) {
 	over := p.Overrides[v.Model.ID]
 	v.Model.Headers = nil
 	over.apply(&v.Model)
-	p.Overrides = merged(maps.Clone(p.Overrides), map[string]entry{v.Model.ID: over})
+	p.Overrides = merged(p.Overrides, map[string]entry{v.Model.ID: over})
 	c.providers = merged(c.providers, map[string]provider{v.Provider: p})
 	c.variant = v
 }

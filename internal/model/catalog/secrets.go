@@ -5,7 +5,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"primed/internal/config"
 	"primed/internal/secret"
 )
 
@@ -16,7 +15,7 @@ func (c *Catalog) declareKeys() {
 	}
 	for name, data := range c.logins {
 		login := gjson.ParseBytes(data)
-		c.declare(name+".apiKey", login.Get("key").Str, c.env)
+		c.declare(name+".apiKey", login.Get("key").Str)
 		for _, token := range []string{"access", "refresh"} {
 			c.secrets.AddKey(name+"."+token, login.Get(token).Str)
 		}
@@ -29,7 +28,7 @@ func (c *Catalog) declareKeys() {
 }
 
 func (c *Catalog) declareProvider(name string, p provider) {
-	c.declare(name+".apiKey", p.APIKey, c.env)
+	c.declare(name+".apiKey", p.APIKey)
 	c.declareHeaders(name, p.Headers)
 	for _, model := range p.Models {
 		c.declareHeaders(name, model.Headers)
@@ -42,13 +41,13 @@ func (c *Catalog) declareProvider(name string, p provider) {
 func (c *Catalog) declareHeaders(provider string, headers map[string]string) {
 	for name, setting := range headers {
 		if secret.Named(name) {
-			c.declare(provider+"."+name, setting, c.env)
+			c.declare(provider+"."+name, setting)
 		}
 	}
 }
 
 // declare makes a secret of the variables that a setting names, or else of the setting itself. It runs no command.
-func (c *Catalog) declare(name, setting string, env config.Env) {
+func (c *Catalog) declare(name, setting string) {
 	if setting == "" || isCommand(setting) {
 		return
 	}
@@ -58,13 +57,13 @@ func (c *Catalog) declare(name, setting string, env config.Env) {
 	}
 	literal := true
 	for _, variable := range variables {
-		if variable = strings.Trim(variable, "${}"); env[variable] != "" {
-			c.secrets.AddKey(variable, env[variable])
+		if variable = strings.Trim(variable, "${}"); c.env[variable] != "" {
+			c.secrets.AddKey(variable, c.env[variable])
 			literal = false
 		}
 	}
 	unsetVariable := setting == strings.ToUpper(setting) && strings.Contains(setting, "_") && secret.Named(setting)
-	if value, err := expand(setting, env); literal && !unsetVariable && err == nil {
+	if value, err := expand(setting, c.env); literal && !unsetVariable && err == nil {
 		c.secrets.AddKey(name, value)
 	}
 }

@@ -59,11 +59,7 @@ func (a *API) Encode(req *schema.Request, key string) (*wire.Post, error) {
 	if err := a.askToThink(req, limit, members); err != nil {
 		return nil, err
 	}
-	for name, value := range a.model.Sampling {
-		if name != "model" && name != "messages" && name != "tools" {
-			members[name] = value
-		}
-	}
+	a.history.AddSampling(members)
 	members["stream"] = true
 	body, err = wire.Finish(body, members)
 	return &wire.Post{URL: a.url, Header: header, Body: body, Limit: limit}, err

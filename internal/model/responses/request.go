@@ -58,11 +58,7 @@ func (a *API) Encode(req *schema.Request, key string) (*wire.Post, error) {
 	if a.model.Reasoning {
 		a.askToThink(req.Thinking, members)
 	}
-	for name, value := range a.model.Sampling {
-		if name != "model" && name != "input" && name != "tools" {
-			members[name] = value
-		}
-	}
+	a.history.AddSampling(members)
 	members["stream"] = true
 	body, err = wire.Finish(body, members)
 	return &wire.Post{URL: a.url, Header: header, Body: body, Limit: a.limit}, err

@@ -100,6 +100,15 @@ func (h *History) Encode(req *schema.Request) (body Body, tokens int64, err erro
 	return body, tokens, nil
 }
 
+// AddSampling adds the model's extra members, but for those that [History.Encode] has written.
+func (h *History) AddSampling(members map[string]any) {
+	for name, value := range h.model.Sampling {
+		if name != "model" && name != "tools" && name != h.list {
+			members[name] = value
+		}
+	}
+}
+
 // Finish ends the list of messages and adds the members that may differ from
 // request to request. There must be at least one.
 func Finish(body Body, members map[string]any) (Body, error) {
