@@ -184,7 +184,10 @@ func (r *reader) raw() JSON {
 			r.raw()
 		}
 	case r.at('"'):
-		r.word()
+		size, valid := measureString(r.rest)
+		if r.rest = r.rest[size:]; !valid {
+			r.giveUp()
+		}
 	case r.take("null"), r.take("true"), r.take("false"):
 	default:
 		r.number()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"primed/schema"
@@ -200,5 +199,5 @@ func IsJSON(text []byte) bool {
 	if len(text) <= shortJSON {
 		return gjson.ValidBytes(text)
 	}
-	return schema.JSON(text).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	return schema.UnmarshalShared(text, new(schema.JSON)) == nil
 }
