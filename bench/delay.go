@@ -72,10 +72,10 @@ func textAt(path string, onText func(string)) func(schema.Event) {
 	}
 }
 
-func promptNewSession(ctx context.Context, c *client.Client) error {
+func (s *stage) promptNewSession(ctx context.Context, c *client.Client) error {
 	info, err := c.Create(ctx, schema.CreateParams{})
 	if err == nil {
-		_, err = c.Prompt(ctx, schema.PromptParams{SessionRef: schema.SessionRef{SessionID: info.SessionID}, Text: prompt})
+		_, err = c.Prompt(ctx, schema.PromptParams{SessionRef: schema.SessionRef{SessionID: info.SessionID}, Text: s.prompt})
 	}
 	return err
 }
@@ -87,7 +87,7 @@ func promptOnSocket(ctx context.Context, s *stage, onText func(string)) error {
 			return nil, err
 		}
 		defer c.Close()
-		return nil, promptNewSession(ctx, c)
+		return nil, s.promptNewSession(ctx, c)
 	})
 	return err
 }
@@ -110,7 +110,7 @@ func promptOnWebSocket(ctx context.Context, s *stage, onText func(string)) error
 	}
 	c := client.New(transport, textAt("delta", onText))
 	defer c.Close()
-	if err := errors.Join(promptNewSession(ctx, c), d.Shutdown(ctx)); err != nil {
+	if err := errors.Join(s.promptNewSession(ctx, c), d.Shutdown(ctx)); err != nil {
 		return err
 	}
 	_, err = d.process.wait(ctx)
@@ -118,7 +118,7 @@ func promptOnWebSocket(ctx context.Context, s *stage, onText func(string)) error
 }
 
 func promptOnStdio(ctx context.Context, s *stage, onText func(string)) error {
-	return s.withStdio(ctx, "rpc", textAt("delta", onText), func(c *client.Client) error { return promptNewSession(ctx, c) })
+	return s.withStdio(ctx, "rpc", textAt("delta", onText), func(c *client.Client) error { return s.promptNewSession(ctx, c) })
 }
 
 func promptOnACP(ctx context.Context, s *stage, onText func(string)) error {
@@ -131,7 +131,7 @@ func promptOnACP(ctx context.Context, s *stage, onText func(string)) error {
 		); err != nil {
 			return err
 		}
-		return c.Call(ctx, "session/prompt", object{"sessionId": session.SessionID, "prompt": []object{{"type": "text", "text": prompt}}}, nil)
+		return c.Call(ctx, "session/prompt", object{"sessionId": session.SessionID, "prompt": []object{{"type": "text", "text": s.prompt}}}, nil)
 	})
 }
 

@@ -53,16 +53,19 @@ func (prepare fileCall) drive(_ context.Context, s *stage, kilobytes int) (trial
 				return nil, err
 			}
 			call.Arguments = encoded
-			spent, err := d.during(func() error {
-				result, err := d.CallTool(ctx, call)
-				if err == nil && (result.IsError || !strings.Contains(result.Content.Text(), want)) {
-					err = fmt.Errorf("the result of %s lacks %q: %.200s", tool, want, result.Content.Text())
-				}
-				return err
-			})
+			spent, err := d.during(func() error { return d.expectResult(ctx, call, want, false) })
 			return sample{millis(wallTime, spent.wall), millis(cpuTime, spent.cpu)}, err
 		})
 	}, err
+}
+
+// expectResult makes a call whose result must hold some text, and be an error or not.
+func (d *daemon) expectResult(ctx context.Context, call schema.CallParams, want string, isError bool) error {
+	result, err := d.CallTool(ctx, call)
+	if err == nil && (result.IsError != isError || !strings.Contains(result.Content.Text(), want)) {
+		err = fmt.Errorf("the result of %s lacks %q: %.200s", call.Name, want, result.Content.Text())
+	}
+	return err
 }
 
 // saveRows writes source text and then finalRow, whose number it returns.

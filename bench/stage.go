@@ -24,6 +24,8 @@ type stage struct {
 	env []string
 	// lead comes before the arguments of every process, and printMode just before a prompt to print the answer to.
 	lead, printMode []string
+	// prompt is what a [prompter] with a connection sends.
+	prompt string
 
 	// life ends the processes that are still running.
 	life    context.Context
@@ -36,7 +38,7 @@ func newStage(ctx context.Context, program, launcher string, api api) (*stage, e
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{program: program, launcher: launcher, root: root, model: startModel(api), printMode: []string{"--print"}}
+	s := &stage{program: program, launcher: launcher, root: root, model: startModel(api), printMode: []string{"--print"}, prompt: prompt}
 	s.project, s.agent = filepath.Join(root, "project"), filepath.Join(root, "home", ".prime", "agent")
 	s.sessions = filepath.Join(s.agent, "primed", "sessions")
 	s.life, s.end = context.WithCancel(ctx)

@@ -32,7 +32,7 @@ func workloads() []workload {
 	type drivers = map[string]driver
 	all := allAPIs()
 	chat := all[:1]
-	return slices.Concat(fileToolWorkloads(chat), searchWorkloads(chat), bulkWorkloads(chat), historyWorkloads(chat), streamWorkloads(all), hookWorkloads(chat), []workload{
+	return slices.Concat(fileToolWorkloads(chat), searchWorkloads(chat), bulkWorkloads(chat), payloadWorkloads(chat), historyWorkloads(chat), streamWorkloads(all), hookWorkloads(chat), []workload{
 		{"reply", "--print, one reply", 1, 40, aims{wallTime: 16, peakMemory: 30}, drivers{primed: oneReply}, chat},
 		{"extension", "--print, one call to a TypeScript extension, built before", 1, 40, aims{wallTime: 25, peakMemory: 30}, drivers{primed: callWarm(savePlain)}, chat},
 		{"extension-cold", "--print, one call to a TypeScript extension, never built before", 1, 40, aims{wallTime: 25, peakMemory: 30}, drivers{primed: callCold(savePlain)}, chat},
