@@ -44,7 +44,7 @@ func startProcess(target schema.MCPServer, c *Config, log zerolog.Logger) (*proc
 	input, stdin, err0 := os.Pipe()
 	stdout, output, err1 := os.Pipe()
 	stderr, errorOutput, err2 := os.Pipe()
-	defer closeAll(input, output, errorOutput)
+	defer proc.CloseAll(input, output, errorOutput)
 	p.stdin, p.stdout, p.stderr = stdin, stdout, stderr
 	env := config.Env{}
 	maps.Copy(env, c.CommandEnv)
@@ -58,7 +58,7 @@ func startProcess(target schema.MCPServer, c *Config, log zerolog.Logger) (*proc
 		})
 	}
 	if err != nil {
-		closeAll(stdin, stdout, stderr)
+		proc.CloseAll(stdin, stdout, stderr)
 		return nil, err
 	}
 	if p.unleash, err = p.child.Leash(); err != nil {
@@ -66,12 +66,6 @@ func startProcess(target schema.MCPServer, c *Config, log zerolog.Logger) (*proc
 	}
 	go p.readStderr(c.Secrets, log)
 	return p, nil
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
 }
 
 func (p *process) readStderr(secrets *secret.Set, log zerolog.Logger) {
@@ -110,7 +104,7 @@ func (p *process) stop(cause error) error {
 	p.unleash()
 	_ = p.stderr.SetReadDeadline(time.Now().Add(drainTime))
 	<-p.drained
-	closeAll(p.stdout, p.stderr)
+	proc.CloseAll(p.stdout, p.stderr)
 	if tail := strings.TrimSpace(tools.Tail(tools.ValidText(string(p.tail)), tailLines, tailBytes)); tail != "" {
 		return fmt.Errorf("%w; its stderr ends:\n%s", cause, tail)
 	}

@@ -52,7 +52,7 @@ func (m *Meter) Stored(e *schema.Entry, billed bool) {
 		m.called(gjson.GetBytes(e.Data, "toolName").Str, gjson.GetBytes(e.Data, "isError").Bool(), e.Interrupted)
 	case e.Message == nil:
 	case e.Message.Role == schema.RoleToolResult:
-		m.called(e.Message.ToolName, e.Message.IsError != nil && *e.Message.IsError, e.Interrupted)
+		m.called(e.Message.ToolName, e.Message.Failed(), e.Interrupted)
 	default:
 		provider, model = e.Message.Provider, e.Message.Model
 	}

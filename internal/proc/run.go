@@ -181,39 +181,3 @@ func await(ctx context.Context, cmd *exec.Cmd, g *group, grace time.Duration) (s
 	}
 	return cmd.ProcessState.Sys().(syscall.WaitStatus), nil
 }
-
-// maxPipeBytes is the most that an unprivileged process can make a pipe hold.
-const maxPipeBytes = 1 << 20
-
-// copyOutput copies until the pipe's end or its deadline, and reports whether it is still open.
-func copyOutput(to io.Writer, pipe *os.File) (open bool) {
-	buffer := make([]byte, 4<<10)
-	for {
-		n, err := pipe.Read(buffer)
-		if n > 0 {
-			_, _ = to.Write(buffer[:n])
-		}
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		} else if err != nil {
-			return false
-		}
-		if n == len(buffer) && n < 64<<10 {
-			buffer = make([]byte, 64<<10)
-		}
-	}
-	// On a busy machine the deadline can pass with the shell's last words still in the pipe.
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			for left := maxPipeBytes; left > 0; {
-				n, _ := unix.Read(int(fd), buffer)
-				if n <= 0 {
-					return
-				}
-				_, _ = to.Write(buffer[:n])
-				left -= n
-			}
-		})
-	}
-	return true
-}

@@ -39,10 +39,11 @@ func rewrite(value schema.JSON, change func(token) string) schema.JSON {
 		if err != nil {
 			break
 		}
-		t := token{text: string(raw), isString: kind == '"' && (container != '{' || read%2 == 1)}
+		t := token{isString: kind == '"' && (container != '{' || read%2 == 1)}
 		if kind == '"' {
-			unquoted, _ := jsontext.AppendUnquote(nil, raw) // it mends broken UTF-8 all the same
-			t.text = string(unquoted)
+			t.text = schema.Unquote(raw)
+		} else {
+			t.text = string(raw)
 		}
 		end := int(in.InputOffset())
 		start := end - len(raw)

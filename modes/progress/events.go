@@ -126,10 +126,10 @@ func (v *View) result(params gjson.Result) {
 	if failed || v.Level == Details || v.Conversation { // otherwise none of it is shown
 		_ = schema.Unmarshal(schema.Bytes(params.Get("content").Raw), &content)
 	}
-	lines := linesOf(content.Text())
+	lines := firstLines(content.Text(), excerptLines)
 	verdict, reason := "ok", lines[:min(len(lines), 1)]
 	if failed && (name == "bash" || name == "ipython") { // its output comes first, and then how it ended
-		reason = lines[max(len(lines)-1, 0):]
+		reason = lastLines(content.Text(), 1)
 	}
 	switch {
 	case failed && !v.terminal && len(reason) > 0:
@@ -139,11 +139,11 @@ func (v *View) result(params gjson.Result) {
 	}
 	v.end(step{id: params.Get("toolCallId").Str, name: glimpse(name, logColumns)}, !failed, verdict)
 	if rendered := params.Get("rendered").Str; rendered != "" {
-		lines = linesOf(rendered)
+		lines = firstLines(rendered, excerptLines)
 	}
 	switch {
 	case v.Level == Details:
-		v.excerpt(lines[:min(len(lines), excerptLines)])
+		v.excerpt(lines)
 	case v.Level == Steps && (failed && v.terminal || !failed && v.Conversation):
 		v.excerpt(reason)
 	}
@@ -155,8 +155,8 @@ func (v *View) gateEnd(params gjson.Result) {
 		verdict = fmt.Sprintf("failed at attempt %d", params.Get("attempt").Int())
 	}
 	v.end(step{name: "gate", subject: glimpse(params.Get("command").Str, logColumns)}, passed, verdict)
-	if lines := linesOf(params.Get("output").Str); v.Level >= Steps {
-		v.excerpt(lines[max(len(lines)-excerptLines, 0):])
+	if v.Level >= Steps {
+		v.excerpt(lastLines(params.Get("output").Str, excerptLines))
 	}
 }
 
@@ -172,9 +172,4 @@ func (v *View) runEnd(event schema.Event) {
 		v.note(Errors, failure, outcome.Error)
 	}
 	v.note(Steps, remark, Summary{Status: outcome.Status, Turns: outcome.Turns, Tokens: outcome.Usage.Tokens(), Cost: outcome.Usage.Cost}.String())
-}
-
-// linesOf returns those that are not blank.
-func linesOf(text string) []string {
-	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 }

@@ -115,3 +115,21 @@ func counted(n int64, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// firstLines returns up to so many lines that are not blank.
+func firstLines(text string, most int) (lines []string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		if len(lines) == most {
+			break
+		}
+		if strings.TrimSpace(line) != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func lastLines(text string, most int) []string {
+	lines := firstLines(text, len(text))
+	return lines[max(len(lines)-most, 0):]
+}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"primed/internal/proc"
 	"primed/schema"
 	"primed/tools"
 )
@@ -16,8 +17,6 @@ import (
 const (
 	maxImages     = 20
 	maxImageBytes = 48 << 20
-	// maxPipeBytes is the most that an unprivileged process can make a pipe hold.
-	maxPipeBytes = 1 << 20
 )
 
 // A capture collects what a kernel prints and displays. What comes between cells goes with the next.
@@ -109,11 +108,7 @@ func (c *capture) close() captured {
 func (c *capture) replace(next *tools.Output) (taken captured) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_ = c.raw.Control(func(fd uintptr) {
-		for n, left := 1, maxPipeBytes; n > 0 && left > 0; left -= n {
-			n, _ = c.read(fd)
-		}
-	})
+	proc.Drain(c.output, c.pipe, c.buffer)
 	taken.text, taken.savedAt = c.output.Finish()
 	if taken.images = c.images; c.dropped > 0 {
 		taken.text = tools.WithNote(taken.text, fmt.Sprintf("Only the first %d of %d images are shown.", len(c.images), len(c.images)+c.dropped))

@@ -103,7 +103,7 @@ func spawn(c *Config, python string) (*kernel, error) {
 			pipe.r, pipe.w, err = os.Pipe()
 		}
 	}
-	defer closeAll(program.r, output.w, cells.r, events.w)
+	defer proc.CloseAll(program.r, output.w, cells.r, events.w)
 	k := &kernel{cells: cells.w, events: events.r, answers: make(chan event, 1), closing: make(chan struct{})}
 	if err == nil {
 		// With -c, Python 3.13 would import the project's linecache.py before the driver could prevent it.
@@ -113,7 +113,7 @@ func spawn(c *Config, python string) (*kernel, error) {
 		})
 	}
 	if err != nil {
-		closeAll(program.w, output.r, cells.w, events.r)
+		proc.CloseAll(program.w, output.r, cells.w, events.r)
 		return nil, err
 	}
 	k.capture = newCapture(output.r, c)
@@ -134,12 +134,6 @@ func (k *kernel) leash() {
 	select {
 	case <-k.child.Exited():
 	case <-k.closing:
-	}
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		_ = file.Close()
 	}
 }
 
@@ -216,11 +210,11 @@ func (k *kernel) close() captured {
 	case <-time.After(interruptPatience): // the scope collects it if it ever dies
 	}
 	close(k.closing)
-	closeAll(k.cells)
+	proc.CloseAll(k.cells)
 	_ = k.events.SetReadDeadline(time.Now().Add(drainTime)) // a fork may hold the pipe open
 	last := k.capture.close()
 	k.workers.Wait()
-	closeAll(k.events)
+	proc.CloseAll(k.events)
 	return last
 }
 
