@@ -266,11 +266,12 @@ func followPostgreSQL(r *reader) {
 	r.Must(err)
 	contains(r.t, nodes, "ws://127.0.0.1:", "|1")
 
-	// The test's server has no TLS, and its superuser has the name primed already.
+	// The test's server has no TLS, and the role and the database need names that nothing else on it has.
 	server, err := url.Parse(store)
 	r.Must(err)
-	psql, serve, _ := strings.Cut(r.take("CREATE ROLE", "ROLE primed", "ROLE reader", "OWNER primed", "OWNER reader",
-		"primed@db.internal", "reader@"+server.Host, "verify-full", "disable"), "\n")
+	name := "of_" + server.Query().Get("search_path")
+	psql, serve, _ := strings.Cut(r.take("CREATE ROLE", "ROLE primed", "ROLE "+name, "primed OWNER primed", name+" OWNER "+name,
+		"primed@db.internal/primed", name+"@"+server.Host+"/"+name, "verify-full", "disable"), "\n")
 	for _, statement := range regexp.MustCompile(`-c "(.*?)"`).FindAllStringSubmatch(psql, -1) {
 		_, err := pgtest.Exec(store, statement[1])
 		r.Must(err)
