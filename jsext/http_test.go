@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -106,4 +107,29 @@ func TestHTTPServerAndItsConnectionsEndWithTheExtension(t *testing.T) {
 		}
 		return err != nil
 	})
+}
+
+// The server answers before it has read anything, so the answer races the end of the request's write.
+func TestARequestFinishesBeforeItsResponseHoweverQuick(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer listener.Close()
+	serving.Go(func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = io.WriteString(conn, "HTTP/1.1 204 No Content\r\n\r\n")
+			_, _ = io.Copy(io.Discard, conn) // until the client hangs up
+			conn.Close()
+		}
+	})
+	result := newWorld(t, false).run(`import http from "node:http"; import { once } from "node:events";`, fmt.Sprintf(`
+		let early = 0;
+		for (let i = 0; i < 30; i++) {
+			const request = http.get("http://%s"), [response] = await once(request, "response");
+			if (!request.writableFinished) early++;
+			response.resume();
+		}
+		return String(early);`, listener.Addr()))
+	equal(t, result.Content.Text(), "0")
 }

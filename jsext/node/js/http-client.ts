@@ -10,7 +10,7 @@ import { toPort } from "./net-address.ts";
 declare const require: (name: string) => Loose;
 
 /** How long a response waits to hear that the request, all of which has been given, was written. A server may answer without reading it. */
-const FINISH_MILLIS = 50;
+const FINISH_MILLIS = 500;
 const BODILESS = ["GET", "HEAD", "DELETE", "OPTIONS", "TRACE"];
 
 /** Merges the arguments (url?, options?, callback?). */

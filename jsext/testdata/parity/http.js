@@ -64,6 +64,5 @@ export default [
   () => new Promise((done) => http.createServer().close((e) => done(e.code))),
   serving(silent, (to) => [{ path: "/a b" }, { method: "G T" }, { protocol: "https:" }, { headers: { a: undefined } }].map((bad) => code(() => http.request({ ...to, ...bad })))),
   () => [new https.Agent() instanceof http.Agent, https.globalAgent.defaultPort, new http.Agent({ maxSockets: 3 }).maxSockets, code(() => http.createServer().listen(70000, host))],
-  serving((_, res) => res.end(), (to) => Promise.all(Array.from({ length: 60 }, async () => { const req = http.get(to), [res] = await once(req, "response"), sent = req.writableFinished; await all(res); return sent; })).then((sent) => sent.every(Boolean))),
   serving((_, res) => res.end(), async (_, server) => [server instanceof net.Server, Boolean(server._handle), Object.keys(server.address())]),
 ];
