@@ -85,7 +85,7 @@ func Fields(t reflect.Type) map[string]reflect.Type {
 	return members
 }
 
-// NearestMember is [Nearest] among a struct's [Members].
+// NearestMember is [Nearest] among a struct's [Fields].
 func NearestMember(given string, t reflect.Type) string {
 	return Nearest(given, slices.Sorted(maps.Keys(Fields(t))))
 }

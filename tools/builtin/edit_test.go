@@ -218,3 +218,11 @@ func patched(t *rapid.T, old, diff string) string {
 	}
 	return strings.Join(append(to, from[at:]...), "")
 }
+
+func TestAHugePassageIsSavedWithoutADiff(t *testing.T) {
+	d, passage := newDesk(t), strings.Repeat(strings.Repeat("row ", 1<<10)+"\n", 1<<10)
+	d.put("rows", "first\nsecond\n")
+	result := d.call("edit", args{"path": "rows", "edits": []args{{"oldText": "second\n", "newText": passage}}})
+	d.says(string(result.Details), `"diff":"","diffCut":true,"firstChangedLine":2`)
+	d.holds("rows", "first\n"+passage)
+}

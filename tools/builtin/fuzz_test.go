@@ -3,11 +3,13 @@ package builtin
 import (
 	"encoding/binary"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+	"pgregory.net/rapid"
 )
 
 // edited is the edit tool without the disk, whose syncs would leave time for few inputs.
@@ -91,4 +93,14 @@ func agreesWithReplace(t *testing.T, file string, edit replacement, got string, 
 	if err == nil && plain(got) != want {
 		t.Fatalf("got %q, want %q", got, want)
 	}
+}
+
+func TestANearMatchOverlooksOnlyTheSpaceAtALinesEnd(t *testing.T) {
+	trailing := regexp.MustCompile(`[ \t\r]+\n`)
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`[ab \t\r\né’]{0,30}`).Draw(t, "text")
+		if got, want := newView(text, foldLookalikes).text, strings.ReplaceAll(trailing.ReplaceAllString(text, "\n"), "’", "'"); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
 }
