@@ -10,12 +10,8 @@ import (
 
 // DecodeEntry reads one line. Of an entry that primed has no use for, it reads only the head.
 func DecodeEntry(line []byte) (*Entry, error) {
-	e, usual := readEntry(line)
-	var err error
-	if !usual {
-		e = &Entry{}
-		err = Unmarshal(line, e)
-	}
+	e := &Entry{}
+	err := Unmarshal(line, e)
 	if err != nil && !understood(line) {
 		e = &Entry{}
 		err = Unmarshal(line, &e.EntryHead)

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// A drawing makes JSON for a type. Unless it is tame, that has what a reader leaves to the library.
+// A drawing makes JSON for a type. Unless it is tame, that has rare spellings and faults.
 type drawing struct {
 	*rapid.T
 	tame bool
@@ -83,10 +83,11 @@ func TestAnEntryIsReadAsTheLibraryReadsIt(t *testing.T) {
 		}
 		want := &Entry{}
 		err := json.Unmarshal(line, want, tolerant)
-		got, usual := readEntry(line)
+		got := &Entry{}
+		ours := Unmarshal(line, got)
 		clear(line) // nothing may be part of it
-		if d.tame && !usual || usual && (err != nil || !reflect.DeepEqual(got, want)) {
-			t.Fatalf("usual is %v, the library's error is %v, and they differ in %s", usual, err, cmp.Diff(want, got))
+		if (ours == nil) != (err == nil) || err == nil && !reflect.DeepEqual(got, want) {
+			t.Fatalf("our error is %v, the library's is %v, and they differ in %s", ours, err, cmp.Diff(want, got))
 		}
 	})
 }
