@@ -5,9 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
+
+	"primed/schema"
 
 	"github.com/coder/websocket"
 )
@@ -74,17 +75,16 @@ func (s *webSocket) Read(p []byte) (n int, err error) {
 
 // Write sends each line that ends in p as a text message, all with one write to the network.
 func (s *webSocket) Write(p []byte) (int, error) {
-	const envelope = 64 // room for the end of a message, or for its frame's header
 	s.wire.hold()
 	for line := range bytes.Lines(p) {
 		line, ends := bytes.CutSuffix(line, []byte("\n"))
 		if !ends {
-			s.begun = append(slices.Grow(s.begun, len(line)+envelope), line...)
+			s.begun = schema.Append(s.begun, line)
 			break
 		}
 		if s.begun != nil {
-			line, s.begun = append(s.begun, line...), nil
-			s.wire.reserve(len(line) + envelope)
+			line, s.begun = schema.Append(s.begun, line), nil
+			s.wire.reserve(len(line))
 		}
 		if err := s.library.Write(context.Background(), websocket.MessageText, line); err != nil {
 			_ = s.wire.release()

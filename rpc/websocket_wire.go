@@ -5,10 +5,11 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"primed/schema"
 )
 
 // A wire lies between the WebSocket library and the network, and never makes the library wait for a write.
@@ -54,7 +55,11 @@ func (w *wire) Write(p []byte) (int, error) {
 	w.sent.Add(int64(len(p)))
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waiting = append(w.waiting, p...)
+	if len(p) > outboxBytes {
+		w.waiting = schema.Append(w.waiting, p)
+	} else {
+		w.waiting = append(w.waiting, p...)
+	}
 	if !w.held {
 		w.held = true
 		go w.release() //nolint:errcheck // it shows in failed
@@ -76,7 +81,8 @@ func (w *wire) hold() {
 func (w *wire) reserve(size int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.waiting = slices.Grow(w.waiting, size)
+	const longestHeader = 14
+	w.waiting = append(make([]byte, 0, len(w.waiting)+longestHeader+size), w.waiting...)
 }
 
 // release writes until nothing waits.

@@ -142,8 +142,7 @@ func (e *Entry) Line() JSON {
 	hollow := *e
 	hollow.Data = JSON("0")
 	before, after, _ := bytes.Cut(MustMarshal(&hollow), []byte(name+"0"))
-	line := bytes.Join([][]byte{before, []byte(name), e.Data, after, []byte("\n")}, nil)
-	return line[:len(line)-1] // with room for the line end
+	return Append(nil, before, []byte(name), e.Data, after)
 }
 
 // MessageEntry returns an entry that holds m.

@@ -78,7 +78,7 @@ func joinObjects(a, b JSON) JSON {
 		return a
 	}
 	a[len(a)-1] = ','
-	return append(a, b[1:]...)
+	return Append(a, b[1:])
 }
 
 // EventType returns the name of the notification that e is stored for, or "".

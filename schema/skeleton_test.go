@@ -1,8 +1,10 @@
 package schema_test
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +103,15 @@ func TestAVeryLongStringIsHeldToItsKeywords(t *testing.T) {
 		value := `{"a":` + c.value + `}`
 		if got, err := validator.Check(schema.JSON(value)); (err == nil) != c.valid || c.valid && string(got) != value {
 			t.Errorf("%.40s: got %.40s, %.100v", c.keywords, got, err)
+		}
+	}
+}
+
+func TestAppendingInStepsIsAppending(t *testing.T) {
+	long := []byte(strings.Repeat("abcdefg", 100_000))
+	for _, size := range []int{0, 1, 256 << 10, 256<<10 + 1, len(long)} {
+		if got := schema.Append(long[:size:size], nil, long[:size], long); !bytes.Equal(got, slices.Concat(long[:size], long[:size], long)) {
+			t.Errorf("with %d bytes: got %d", size, len(got))
 		}
 	}
 }

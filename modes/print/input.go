@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,14 +54,18 @@ func (in *Input) reclaim(flags map[string]any) {
 }
 
 func readLimited(name string, r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, schema.MaxMessageBytes+1))
-	if err != nil {
-		return nil, schema.Invalid.Errorf("read %s: %w", name, err)
+	var parts [][]byte
+	for size := 0; size <= schema.MaxMessageBytes; {
+		part := make([]byte, min(max(size, 4<<10), 1<<20))
+		n, err := io.ReadFull(r, part)
+		parts, size = append(parts, part[:n]), size+n
+		if ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); ended && size <= schema.MaxMessageBytes {
+			return schema.Append(nil, parts...), nil
+		} else if err != nil && !ended {
+			return nil, schema.Invalid.Errorf("read %s: %w", name, err)
+		}
 	}
-	if len(data) > schema.MaxMessageBytes {
-		return nil, schema.Limit.Errorf("%s is over the limit of %d MiB", name, schema.MaxMessageBytes>>20)
-	}
-	return data, nil
+	return nil, schema.Limit.Errorf("%s is over the limit of %d MiB", name, schema.MaxMessageBytes>>20)
 }
 
 // add takes a file's or a pipe's bytes, and returns its text if it is no image.
@@ -173,13 +178,22 @@ func (in *Input) prompts(ctx context.Context, warn func(string)) ([]schema.Promp
 	if len(parts) == 0 && len(in.images) == 0 {
 		return nil, schema.Invalid.Errorf("there is no prompt: give one as an argument, as @FILE or on stdin")
 	}
-	prompts := []schema.PromptParams{{Text: strings.Join(parts, "\n\n"), Images: in.images}}
+	prompts := []schema.PromptParams{{Text: paragraphs(parts), Images: in.images}}
 	// Only what was typed can be a command, and not what was piped before it.
 	if last := len(parts) - 1; first == 1 && (strings.HasPrefix(parts[last], "/") || strings.HasPrefix(piped, "/")) {
-		prompts[0].Context, prompts[0].Text = strings.Join(parts[:last], "\n\n"), parts[last]
+		prompts[0].Context, prompts[0].Text = paragraphs(parts[:last]), parts[last]
 	}
 	for _, text := range given[first:] {
 		prompts = append(prompts, schema.PromptParams{Text: text})
 	}
 	return prompts, nil
+}
+
+// paragraphs joins texts, which may be very long, with blank lines.
+func paragraphs(texts []string) string {
+	var parts [][]byte
+	for _, text := range texts {
+		parts = append(parts, []byte("\n\n"), schema.Bytes(text))
+	}
+	return schema.View(schema.Append(nil, parts[min(len(parts), 1):]...))
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"unicode/utf16"
 
+	"primed/schema"
+
 	"github.com/aymanbagabas/go-udiff"
 )
 
@@ -56,10 +58,10 @@ func (d document) splice(changes []udiff.Edit) []byte {
 	rest, done := d.data, 0
 	for _, change := range changes {
 		kept := d.width(d.text[done:change.Start])
-		out = d.encode(append(out, rest[:kept]...), change.New)
+		out = d.encode(schema.Append(out, schema.Bytes(rest[:kept])), change.New)
 		rest, done = rest[kept+d.width(d.text[change.Start:change.End]):], change.End
 	}
-	return append(out, rest...)
+	return schema.Append(out, schema.Bytes(rest))
 }
 
 // width returns how many bytes of the file a piece of its text came from.
@@ -76,7 +78,7 @@ func (d document) width(text string) int {
 
 func (d document) encode(out []byte, text string) []byte {
 	if d.order == nil {
-		return append(out, text...)
+		return schema.Append(out, schema.Bytes(text))
 	}
 	for _, unit := range utf16.Encode([]rune(text)) {
 		out = d.order.AppendUint16(out, unit)
