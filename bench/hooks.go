@@ -56,10 +56,7 @@ func (d *daemon) number(ctx context.Context, id, tool string, arguments map[stri
 
 func historyHooks(ctx context.Context, s *stage, kilobytes int) (trial, error) {
 	const turns = 4
-	path, err := s.longSession(kilobytes * 1000)
-	if err == nil {
-		_, err = s.print(ctx, "--fork", path, "--session-id", "long")
-	}
+	err := s.storeLong(ctx, kilobytes*1000, sourceText(8000))
 	return func(ctx context.Context) (all sample, err error) {
 		for _, reader := range []string{"none", "context", "context_with_system", "before_provider_request", "getBranch"} {
 			if err := s.saveWide("history.ts", "NAME", reader); err != nil {
