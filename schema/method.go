@@ -200,7 +200,7 @@ type CompactResult struct {
 // CloseParams are the parameters of session.close.
 type CloseParams struct {
 	SessionRef
-	// IfUnused only detaches the caller if the session has work or other clients.
+	// IfUnused only detaches the caller if the session has work or other clients. Runs that extensions began on the caller's `limits` do not count, and are aborted.
 	IfUnused bool `json:"ifUnused,omitzero"`
 }
 

@@ -2,9 +2,11 @@ package session
 
 import (
 	"errors"
+	"slices"
 
 	"primed/internal/journal"
 	"primed/schema"
+	"primed/session/audience"
 	"primed/session/ledger"
 )
 
@@ -23,9 +25,29 @@ func (s *Session) Close() error {
 	})
 }
 
-// CloseUnused is [Session.Close] if the session has no work and no client.
-func (s *Session) CloseUnused() error {
+// CloseUnused detaches leaver, unless that is nil, and is [Session.Close] if the session then has no work and no client.
+// Runs that extensions begin on the leaver's budget are no such work: once it had gone, nothing would limit the next.
+func (s *Session) CloseUnused(leaver *audience.Watcher) error {
+	if leaver != nil {
+		due := false
+		err := s.closeIf(func() bool {
+			due = leaver.PaysAlone() && s.runsOnlyForExtensions()
+			return due
+		})
+		if due {
+			return err
+		}
+		leaver.Detach()
+	}
 	return s.closeIf(func() bool { return !s.used() })
+}
+
+// runsOnlyForExtensions reports whether the session is awake, with no work but runs that extensions began. It needs mu.
+func (s *Session) runsOnlyForExtensions() bool {
+	if s.awake == nil || len(s.jobs) > 1 || len(s.jobs) == 1 && s.running == nil {
+		return false
+	}
+	return !slices.ContainsFunc(s.queue, func(r *run) bool { return !r.FromExtension })
 }
 
 // Abandon is [Session.CloseUnused], and closes an ephemeral session that is in use once it no longer is.

@@ -12,6 +12,7 @@ import (
 
 	"primed/internal/model/modeltest"
 	"primed/internal/primedtest"
+	"primed/schema"
 )
 
 func lastEvent(t *testing.T, stdout string) gjson.Result {
@@ -134,6 +135,21 @@ func TestAChainOfExtensionsRunsSharesTheJobsBudget(t *testing.T) {
 		equal(t, len(w.Model.Requests()), 7)
 		contains(t, stderr, "the job has taken 7")
 	})
+}
+
+func TestAnExtensionsRunsEndWithTheClientWhoseBudgetTheyDrawOn(t *testing.T) {
+	w := world(t)
+	w.Install("a.ts", factory(`pi.on("session_start", () => pi.sendUserMessage("unasked"));`))
+	w.Model.Script(Reply{Hold: make(chan struct{})})
+	w.Serve()
+	for want, hello := range map[string]P{"sleeping": {"limits": P{"maxTurns": 5}}, "running": {}} {
+		c := w.Connect()
+		c.Do("initialize", hello)
+		session := c.Session(nil)
+		c.Await(schema.EventRunStart, 1)
+		c.Do("session.close", P{"sessionId": session, "ifUnused": true})
+		equal(t, c.Do("session.get", P{"sessionId": session}).Get("state").Str, want)
+	}
 }
 
 func TestAReplyWithNoUsageEndsAJobWhoseTokensAreLimited(t *testing.T) {

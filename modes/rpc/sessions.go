@@ -113,10 +113,7 @@ func (r *request) close(s *session.Session, p schema.CloseParams) (schema.None, 
 		}
 		return schema.None{}, s.Close()
 	}
-	if w := r.watcher(p.SessionID); w != nil {
-		w.Detach()
-	}
-	return schema.None{}, s.CloseUnused()
+	return schema.None{}, s.CloseUnused(r.watcher(p.SessionID))
 }
 
 func (r *request) delete(s *session.Session, _ schema.SessionRef) (schema.None, error) {

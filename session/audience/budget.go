@@ -42,3 +42,11 @@ func (a *Audience) Unmetered(by Spender) (replies int64) {
 	a.eachBudget(by, func(w *Watcher, _ schema.Limits) { replies += w.unmetered })
 	return replies
 }
+
+// PaysAlone reports whether the watcher is the only client, and has a budget.
+func (w *Watcher) PaysAlone() bool {
+	a := w.audience
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.watchers) == 1 && a.watchers[w.sink] == w && w.sink.Traits().Limits != schema.Limits{}
+}
