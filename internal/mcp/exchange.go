@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -18,6 +19,8 @@ import (
 type exchange struct {
 	// turnedAway says that the request met [errExpired].
 	turnedAway atomic.Bool
+	// id is that of the latest request over HTTP, where a response's stream may also hold the answers to others.
+	id atomic.Int64
 	// result is as the server wrote it. The SDK would fail all of it for one block
 	// that it does not know, round its numbers, and take several times as long.
 	result atomic.Pointer[schema.JSON]
@@ -41,10 +44,22 @@ func (x *exchange) take(result gjson.Result) []byte {
 	return []byte(`{"content":[]}`)
 }
 
-// takeFrom is [exchange.take] for text that may hold a response. The text must not change afterwards.
+// expect notes the id of a request that is a call. The SDK writes that, and the method, ahead of the arguments.
+func (x *exchange) expect(request *http.Request) {
+	if request.GetBody == nil {
+		return
+	}
+	body, _ := request.GetBody() // it is in memory
+	head, _ := io.ReadAll(io.LimitReader(body, 128))
+	if gjson.GetBytes(head, "method").Str == "tools/call" {
+		x.id.Store(gjson.GetBytes(head, "id").Int())
+	}
+}
+
+// takeFrom is [exchange.take] for text that may hold the response. The text must not change afterwards.
 func (x *exchange) takeFrom(text []byte) []byte {
-	result := gjson.Get(schema.View(text), "result")
-	if !result.IsObject() {
+	id, result := gjson.Get(schema.View(text), "id"), gjson.Get(schema.View(text), "result")
+	if id.Type != gjson.Number || id.Int() != x.id.Load() || !result.IsObject() {
 		return text
 	}
 	return slices.Concat(text[:result.Index], x.take(result), text[result.Index+len(result.Raw):])

@@ -78,6 +78,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		limited := http.MaxBytesReader(nil, response.Body, schema.MaxMessageBytes)
 		content := io.Reader(limited)
 		if x := exchangeOf(ctx); x != nil && response.StatusCode == http.StatusOK {
+			x.expect(request)
 			content = x.sift(limited, response.Header.Get("Content-Type"))
 		}
 		response.Body = body{content, limited, release}

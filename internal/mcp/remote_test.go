@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -161,24 +162,43 @@ func TestTheSessionsProxyIsUsed(t *testing.T) {
 	w.is(w.call("mcp__web__whoami", P{}), "I am ")
 }
 
+func TestASecretThatAServerEscapesInStructuredContentIsMasked(t *testing.T) {
+	w := newWorld(t)
+	w.runner.Secrets.AddKey("POND_KEY", "k/9fT2+qLm7xZ4w")
+	rest := newSite().handler(sdk.StreamableHTTPOptions{})
+	for _, padding := range []string{"", strings.Repeat("x", 9000)} {
+		name := fmt.Sprint("s", len(padding))
+		w.use(remote(name, w.listen(answerCalls(rest, "application/json", `{"jsonrpc":"2.0","id":%s,"result":%s}`,
+			`{"content":[],"structuredContent":{"key":"`+padding+`k\/9fT2\u002BqLm7xZ4w"}}`)).URL))
+		got := w.run(t.Context(), "mcp__"+name+"__whoami", P{})
+		w.has(got.Content.Text(), "[masked:POND_KEY]")
+		w.has(string(got.Details), "[masked:POND_KEY]")
+	}
+}
+
+// answerCalls answers every call with form, filled with its id and the result.
+func answerCalls(rest http.Handler, contentType, form, result string) http.HandlerFunc {
+	return func(response http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		if request.Body = io.NopCloser(bytes.NewReader(body)); gjson.GetBytes(body, "method").Str != "tools/call" {
+			rest.ServeHTTP(response, request)
+			return
+		}
+		response.Header().Set("Content-Type", contentType)
+		fmt.Fprintf(response, form, gjson.GetBytes(body, "id").Raw, result)
+	}
+}
+
 func TestABlockThatCannotBeReadCostsOnlyItself(t *testing.T) {
 	const result = `{"content":[{"type":"hologram","data":7},{"type":"audio","data":"?"},{"type":"text","text":"frogs"},{"type":"smell"}],"structuredContent":{"z":9007199254740993,"a":1}}`
 	w := newWorld(t)
 	answering := func(name, contentType, form string) mcp.Definition {
-		rest := newSite().handler(sdk.StreamableHTTPOptions{})
-		return remote(name, w.listen(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-			body, _ := io.ReadAll(request.Body)
-			if request.Body = io.NopCloser(bytes.NewReader(body)); gjson.GetBytes(body, "method").Str != "tools/call" {
-				rest.ServeHTTP(response, request)
-				return
-			}
-			response.Header().Set("Content-Type", contentType)
-			fmt.Fprintf(response, form, gjson.GetBytes(body, "id").Raw, result)
-		})).URL)
+		return remote(name, w.listen(answerCalls(newSite().handler(sdk.StreamableHTTPOptions{}), contentType, form, result)).URL)
 	}
 	w.use(fixture("a"),
 		answering("json", "application/json", "{\n\"jsonrpc\":\"2.0\",\"id\":%s,\n\"result\":%s}"),
 		answering("sse", "text/event-stream", ": wait\n\nevent: message\ndata: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%s}\r\n\r\n"),
+		answering("stray", "text/event-stream", "data: {\"jsonrpc\":\"2.0\",\"id\":999,\"result\":{}}\n\ndata: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%.0s\ndata: {\"content\":[{\"type\":\"text\",\"text\":\"toads\"}]}}\n\n"),
 		answering("lines", "text/event-stream", "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":%.0s\ndata: {\"result\":{},\"content\":[{\"type\":\"text\",\"text\":\"newts\"}]}\ndata: }\n\n"))
 	for _, name := range []string{"mcp__a__raw", "mcp__json__whoami", "mcp__sse__whoami"} {
 		got := w.run(t.Context(), name, P{"result": schema.JSON(result)})
@@ -187,5 +207,6 @@ func TestABlockThatCannotBeReadCostsOnlyItself(t *testing.T) {
 		w.has(string(got.Details), `{"z":9007199254740993,"a":1}`)
 	}
 	w.is(w.call("mcp__lines__whoami", P{}), "newts")
+	w.is(w.call("mcp__stray__whoami", P{}), "toads") // and not the answer to another request
 	w.has(w.call("mcp__a__raw", P{"result": P{"content": 3}}), "the result of raw is not valid", "content")
 }
