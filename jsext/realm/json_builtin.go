@@ -13,8 +13,9 @@ import (
 func (r *Realm) mendJSON(json *goja.Object) {
 	parse, stringify := nativeMethod(json, "parse"), nativeMethod(json, "stringify")
 	r.setMethod(json, "parse", func(call goja.FunctionCall) goja.Value {
-		text := call.Argument(0).ToString()
-		if goja.IsUndefined(call.Argument(1)) {
+		text, reviver := call.Argument(0).ToString(), call.Argument(1)
+		if !IsFunction(reviver) {
+			reviver = goja.Undefined() // goja would throw at null
 			if value, ok := r.parseValid(text.String()); ok {
 				return value
 			}
@@ -22,7 +23,7 @@ func (r *Realm) mendJSON(json *goja.Object) {
 		if jsonNestsDeeper(text.String(), maxNesting) {
 			panic(r.Error("RangeError", "JSON nests more than %d levels deep", maxNesting))
 		}
-		return parse(goja.FunctionCall{This: call.This, Arguments: []goja.Value{text, call.Argument(1)}})
+		return parse(goja.FunctionCall{This: call.This, Arguments: []goja.Value{text, reviver}})
 	})
 	r.setMethod(json, "stringify", func(call goja.FunctionCall) goja.Value {
 		if _, nests := call.Argument(0).(*goja.Object); nests {

@@ -27,4 +27,5 @@ export default [
   () => { const kept = [], handler = Object.freeze({ apply(_, self, args) { kept.push(args, this === handler); } }); const { proxy } = Proxy.revocable(() => {}, handler); proxy(1, 2); proxy(3, 4); return [kept, typeof Function.prototype.toString.call(proxy)]; },
   () => { const endless = { toJSON: () => ({ a: endless }) }; return JSON.stringify(endless); },
   () => { const shared = [1], holders = []; return [JSON.stringify({ a: shared, b: { c: shared, d: 2 } }, function (key, value) { holders.push(key in this); return value === 2 ? undefined : value; }, 1), holders, JSON.stringify({ a: 1, b: 2 }, ["b"]), JSON.stringify(Array(20000).fill([[]])).length]; },
+  () => [JSON.parse("[1]", null), JSON.parse("[1]", 2)],
 ];
