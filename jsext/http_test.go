@@ -133,3 +133,24 @@ func TestARequestFinishesBeforeItsResponseHoweverQuick(t *testing.T) {
 		return String(early);`, listener.Addr()))
 	equal(t, result.Content.Text(), "0")
 }
+
+func TestTheRefusalOfAnUploadDoesNotWaitForItsEnd(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer listener.Close()
+	serving.Go(func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			defer conn.Close() // with nothing read
+			_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+		}
+	})
+	result := newWorld(t, false).run(`import http from "node:http"; import { once } from "node:events";`, fmt.Sprintf(`
+		const request = http.request("http://%s", { method: "POST" });
+		request.write("a short start");
+		request.end(Buffer.alloc(16 << 20));
+		const [response] = await once(request, "response");
+		return String([response.statusCode, request.writableFinished]);`, listener.Addr()))
+	equal(t, result.Content.Text(), "413,false")
+}

@@ -9,8 +9,8 @@ import { toPort } from "./net-address.ts";
 
 declare const require: (name: string) => Loose;
 
-/** How long a response waits to hear that the request, all of which has been given, was written. A server may answer without reading it. */
-const FINISH_MILLIS = 500;
+/** A request of up to this size fits a socket's buffer, so it is written whether or not the server reads it. */
+const BUFFERED_BYTES = 4096;
 const BODILESS = ["GET", "HEAD", "DELETE", "OPTIONS", "TRACE"];
 
 /** Merges the arguments (url?, options?, callback?). */
@@ -99,16 +99,11 @@ export class ClientRequest extends OutgoingMessage {
     this.socket.nextHead(this.method, (head) => (head ? this.#afterFinish(() => this.#receive(head)) : this.destroy()));
   }
 
-  /** Writes end off the loop, so an answer can overtake the news of the write that caused it. */
+  /** Writes end off the loop, so an answer can overtake the news of one. That of a long request may be a refusal to read it. */
   #afterFinish(act: () => void): void {
-    if (!this.writableEnded || this.writableFinished) return void act();
-    const proceed = () => {
-      clearTimeout(limit);
-      this.off("finish", proceed);
-      queueMicrotask(() => this.destroyed || act());
-    };
-    const limit = setTimeout(proceed, FINISH_MILLIS);
-    this.on("finish", proceed);
+    const long = this.socket.bytesWritten + this.writableLength > BUFFERED_BYTES;
+    if (long || !this.writableEnded || this.writableFinished) act();
+    else this.once("finish", () => queueMicrotask(() => this.destroyed || act()));
   }
 
   #receive(head: Head): void {

@@ -28,6 +28,8 @@ export class Socket extends EventEmitter {
   destroyed = false;
   readable = true;
   writable = true;
+  /** As in Node, it counts what is queued too. */
+  bytesWritten = 0;
   errored?: Error;
   encrypted?: boolean;
   timeout?: number;
@@ -57,6 +59,7 @@ export class Socket extends EventEmitter {
   /** Queues bytes, or text in Latin-1. What is queued together is written together. */
   send(data: Uint8Array | string): void {
     if (!this.writable || data.length === 0) return;
+    this.bytesWritten += data.length;
     if (this.#queued.push(typeof data === "string" ? Buffer.from(data, "latin1") : data) > 1) return;
     this.#inTurn((wire) => wire.write(Buffer.concat(this.#queued.splice(0))));
   }
