@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,7 +38,9 @@ type stdio struct {
 	connection *connection
 	fail       func(error)
 	log        zerolog.Logger
-	lines      *bufio.Scanner
+	// lines reads stdout through room, which bounds a line.
+	lines      *bufio.Reader
+	room       io.LimitedReader
 	complain   sync.Once
 	unanswered atomic.Int64
 	released   atomic.Bool
@@ -54,27 +57,13 @@ func startStdio(c *connection, target schema.MCPServer, fail func(error)) (wire,
 	if err != nil {
 		return nil, err
 	}
-	s := &stdio{process: p, connection: c, fail: fail, log: log, lines: bufio.NewScanner(p.stdout), turn: make(chan struct{}, 1)}
-	s.lines.Buffer(nil, schema.MaxMessageBytes)
-	s.lines.Split(splitLines())
+	s := &stdio{process: p, connection: c, fail: fail, log: log, room: io.LimitedReader{R: p.stdout}, turn: make(chan struct{}, 1)}
+	s.lines = bufio.NewReaderSize(&s.room, 16<<10)
 	s.watching.Go(func() {
 		<-p.child.Exited()
 		_ = p.stdout.SetReadDeadline(time.Now().Add(drainTime))
 	})
 	return s, nil
-}
-
-// splitLines is [bufio.ScanLines], which would search a long line from its start after each read.
-func splitLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEnd bool) (int, []byte, error) {
-		if !atEnd && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEnd)
-	}
 }
 
 func (s *stdio) Connect(context.Context) (sdk.Connection, error) { return s, nil }
@@ -100,12 +89,28 @@ func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 	return message, err
 }
 
+// line returns the next line, which the caller may keep. The last needs no line feed.
+func (s *stdio) line() ([]byte, error) {
+	s.room.N = int64(schema.MaxMessageBytes - s.lines.Buffered())
+	switch line, err := s.lines.ReadBytes('\n'); {
+	case err != nil && s.room.N == 0:
+		return nil, fmt.Errorf("it sent a message over the limit of %s", tools.Size(schema.MaxMessageBytes))
+	case len(line) == 0:
+		return nil, errHungUp
+	default:
+		return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))), nil
+	}
+}
+
 func (s *stdio) next() (jsonrpc.Message, error) {
-	for rubbish, passed := 0, 0; s.lines.Scan(); {
+	for rubbish, passed := 0, 0; ; {
+		line, err := s.line()
+		if err != nil {
+			return nil, err
+		}
 		if passed++; passed%burst == 0 {
 			time.Sleep(time.Millisecond)
 		}
-		line := bytes.TrimSpace(bytes.TrimPrefix(s.lines.Bytes(), []byte("\uFEFF")))
 		if s.takeNotification(line) {
 			rubbish = 0
 			continue
@@ -123,10 +128,6 @@ func (s *stdio) next() (jsonrpc.Message, error) {
 		}
 		return message, nil
 	}
-	if errors.Is(s.lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("it sent a message over the limit of %s", tools.Size(schema.MaxMessageBytes))
-	}
-	return nil, errHungUp
 }
 
 func (s *stdio) decode(line []byte) (jsonrpc.Message, error) {
@@ -134,13 +135,13 @@ func (s *stdio) decode(line []byte) (jsonrpc.Message, error) {
 		return nil, errors.ErrUnsupported
 	}
 	// A result may be large, and is decoded and checked by the call that waits for it.
-	if number, result := gjson.GetBytes(line, "id"), gjson.GetBytes(line, "result"); number.Type == gjson.Number && result.IsObject() {
+	if number, result := gjson.GetBytes(line, "id"), gjson.Get(schema.View(line), "result"); number.Type == gjson.Number && result.IsObject() {
 		id, err := jsonrpc.MakeID(number.Num)
 		waiting, _ := s.exchanges.LoadAndDelete(id)
 		x, _ := waiting.(*exchange)
 		return &jsonrpc.Response{ID: id, Result: x.take(result)}, err
 	}
-	return jsonrpc.DecodeMessage(bytes.Clone(line))
+	return jsonrpc.DecodeMessage(line)
 }
 
 // takeNotification deals with a line if it is a notification, and reports whether the SDK can do without it.
