@@ -21,7 +21,7 @@ var ErrInterrupted = errors.New("the connection was lost, and the request may or
 
 // Call sends a request, again on each new link for as long as it is cut off and safe to repeat.
 func (d *redialer) Call(ctx context.Context, method string, params, result any) error {
-	encoded, err := schema.Marshal(params)
+	encoded, err := rpc.Encode(params)
 	if err == nil {
 		encoded, err = d.pin(ctx, method, encoded)
 	}

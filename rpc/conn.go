@@ -90,10 +90,11 @@ func notification(method string, params schema.JSON) [][]byte {
 	return [][]byte{[]byte(`{"jsonrpc":"2.0","method":"` + method + `","params":`), params, []byte("}")}
 }
 
-// Encoded is parameters or a result that [schema.Marshal] has written, here or in another primed. It is sent as it is.
+// Encoded is parameters or a result that is known to be one line of valid JSON. It is sent as it is.
 type Encoded []byte
 
-func encode(v any) (schema.JSON, error) {
+// Encode returns parameters or a result as they are sent.
+func Encode(v any) (schema.JSON, error) {
 	if known, ok := v.(Encoded); ok && len(known) > 0 {
 		return schema.JSON(known), nil
 	}
@@ -103,7 +104,7 @@ func encode(v any) (schema.JSON, error) {
 // Call sends a request and decodes its result into result, unless that is nil.
 // An error from the peer keeps its [schema.Kind].
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
-	encoded, err := encode(params)
+	encoded, err := Encode(params)
 	if err != nil {
 		return err
 	}
@@ -194,7 +195,7 @@ func (r *Request) Reply(result any, err error) {
 	}
 	response := &jsonrpc2.Response{ID: r.id}
 	if err == nil {
-		r.result, err = encode(result)
+		r.result, err = Encode(result)
 		response.Result = new(stdjson.RawMessage("null"))
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -98,7 +99,7 @@ func (r *route) call(method string, params schema.JSON, sent func()) (rpc.Encode
 	ctx := r.untilGivenUp()
 	c, err := r.connect(ctx)
 	if err == nil {
-		err = c.Call(rpc.WhenSent(ctx, method, sent), method, params, &result)
+		err = c.Call(rpc.WhenSent(ctx, method, sent), method, asOneLine(params), &result)
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -107,6 +108,14 @@ func (r *route) call(method string, params schema.JSON, sent func()) (rpc.Encode
 		return nil, schema.Busy.Errorf("%s: the node that had session %s was lost, and the request may or may not have taken effect", method, r.id)
 	}
 	return rpc.Encoded(result), err
+}
+
+// asOneLine spares parameters that have been checked a second encoding, unless they span lines, as they may between headers.
+func asOneLine(params schema.JSON) any {
+	if len(params) == 0 || bytes.Contains(params, []byte("\n")) {
+		return params
+	}
+	return rpc.Encoded(params)
 }
 
 func (r *route) connect(ctx context.Context) (*client.Client, error) {
