@@ -25,6 +25,18 @@ func Append(out []byte, parts ...[]byte) []byte {
 	return out
 }
 
+// Join is [strings.Join] for texts that may be very long.
+func Join(separator string, texts ...string) string {
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	var parts [][]byte
+	for _, text := range texts {
+		parts = append(parts, Bytes(separator), Bytes(text))
+	}
+	return View(Append(nil, parts[min(len(parts), 1):]...))
+}
+
 // appendStep is a call, because a goroutine yields to the collector as it enters one.
 //
 //go:noinline

@@ -129,7 +129,7 @@ func (in *Input) readFiles() error {
 		if strings.Contains(text, "\x00") {
 			return schema.Invalid.Errorf("attach @%s: it is binary; give text, or a PNG, JPEG, GIF or WebP image", path)
 		}
-		in.texts = append(in.texts, fmt.Sprintf("<file name=%q>\n%s\n</file>", path, strings.TrimSuffix(text, "\n")))
+		in.texts = append(in.texts, schema.Join("\n", fmt.Sprintf("<file name=%q>", path), strings.TrimSuffix(text, "\n"), "</file>"))
 	}
 	return nil
 }
@@ -178,22 +178,13 @@ func (in *Input) prompts(ctx context.Context, warn func(string)) ([]schema.Promp
 	if len(parts) == 0 && len(in.images) == 0 {
 		return nil, schema.Invalid.Errorf("there is no prompt: give one as an argument, as @FILE or on stdin")
 	}
-	prompts := []schema.PromptParams{{Text: paragraphs(parts), Images: in.images}}
+	prompts := []schema.PromptParams{{Text: schema.Join("\n\n", parts...), Images: in.images}}
 	// Only what was typed can be a command, and not what was piped before it.
 	if last := len(parts) - 1; first == 1 && (strings.HasPrefix(parts[last], "/") || strings.HasPrefix(piped, "/")) {
-		prompts[0].Context, prompts[0].Text = paragraphs(parts[:last]), parts[last]
+		prompts[0].Context, prompts[0].Text = schema.Join("\n\n", parts[:last]...), parts[last]
 	}
 	for _, text := range given[first:] {
 		prompts = append(prompts, schema.PromptParams{Text: text})
 	}
 	return prompts, nil
-}
-
-// paragraphs joins texts, which may be very long, with blank lines.
-func paragraphs(texts []string) string {
-	var parts [][]byte
-	for _, text := range texts {
-		parts = append(parts, []byte("\n\n"), schema.Bytes(text))
-	}
-	return schema.View(schema.Append(nil, parts[min(len(parts), 1):]...))
 }
