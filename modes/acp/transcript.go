@@ -49,6 +49,9 @@ func (t *transcript) translate(event schema.Event, params gjson.Result) []any {
 	case schema.EventMessageDelta:
 		return t.delta(params.Get("kind").Str, int(params.Get("index").Int()), params.Get("delta").Str)
 	case schema.EventMessage:
+		if t.own && params.Get("message.role").Str == schema.RoleUser { // the editor has it, and it may be long
+			return nil
+		}
 		return t.message(decoded[schema.MessageEvent](event).Message)
 	case schema.EventRetry:
 		return t.retry(decoded[schema.Retry](event))
@@ -119,7 +122,7 @@ func (t *transcript) message(m *schema.Message) (updates []any) {
 	switch {
 	case m.Role == schema.RoleAssistant:
 		return t.reply(m)
-	case m.Role == schema.RoleUser && t.own, m.Role == schema.RoleCustom && (m.Display == nil || !*m.Display):
+	case m.Role == schema.RoleCustom && (m.Display == nil || !*m.Display):
 		return nil
 	case m.Role == schema.RoleUser:
 		kind = userChunk
