@@ -38,6 +38,9 @@ func Load(agentDir string, env config.Env, secrets *secret.Set) (*Catalog, error
 		return nil, err
 	}
 	c.providers = file.Providers
+	for name, p := range c.providers {
+		c.providers[name] = p.indexed()
+	}
 	return c, config.ReadJSON(c.authPath(), &c.logins)
 }
 
@@ -48,7 +51,7 @@ func (c *Catalog) authPath() string   { return filepath.Join(c.dir, "auth.json")
 func (c *Catalog) layers(providerName, id string) *entry {
 	p := c.providers[providerName]
 	e := &entry{ContextWindow: 128_000, MaxTokens: 16_384}
-	own := p.find(id)
+	own := p.byID[id]
 	if b, ok := findBuiltin(providerName); ok {
 		e.API, e.BaseURL = b.api, cmp.Or(strings.TrimSpace(c.env[b.urlVariable()]), b.baseURL)
 		if own == nil {

@@ -19,20 +19,24 @@ type provider struct {
 	Models     []entry           `json:"models"`
 	Overrides  map[string]entry  `json:"modelOverrides"`
 
+	// byID has the last chat model of Models with each id.
+	byID map[string]*entry
 	// The rest is set by [Catalog.Register]. replaced says that Models are the only ones.
 	added             addition
 	source, keySource string
 	replaced          bool
 }
 
-// find returns the last chat model with this id, or nil.
-func (p *provider) find(id string) (found *entry) {
+
+// indexed returns the provider with byID made from its Models.
+func (p provider) indexed() provider {
+	p.byID = make(map[string]*entry, len(p.Models))
 	for i := range p.Models {
-		if p.Models[i].ID == id && p.Models[i].isChat() {
-			found = &p.Models[i]
+		if e := &p.Models[i]; e.isChat() {
+			p.byID[e.ID] = e
 		}
 	}
-	return found
+	return p
 }
 
 // An entry is what one source says of a model. A zero field says nothing.

@@ -155,15 +155,15 @@ func (c *Catalog) owners(id string) []string {
 
 // ids lists a provider's chat models.
 func (c *Catalog) ids(provider string) (ids []string) {
-	p := c.providers[provider]
+	p, listed := c.providers[provider], map[string]bool{}
 	if !p.replaced {
 		for id := range c.rows(provider, "") {
-			ids = append(ids, id)
+			ids, listed[id] = append(ids, id), true
 		}
 	}
 	for _, e := range p.Models {
-		if e.isChat() && e.ID != "" && !slices.Contains(ids, e.ID) {
-			ids = append(ids, e.ID)
+		if e.isChat() && e.ID != "" && !listed[e.ID] {
+			ids, listed[e.ID] = append(ids, e.ID), true
 		}
 	}
 	return ids
@@ -171,7 +171,7 @@ func (c *Catalog) ids(provider string) (ids []string) {
 
 func (c *Catalog) lists(providerName, id string) bool {
 	p := c.providers[providerName]
-	return p.find(id) != nil || !p.replaced && c.findRow(providerName, id) != nil
+	return p.byID[id] != nil || !p.replaced && c.findRow(providerName, id) != nil
 }
 
 // nearestModel returns PROVIDER/ID for the listed id that is nearest to this one, or "".

@@ -59,7 +59,7 @@ func (c *Catalog) Register(r Registration) error {
 		p.Models, p.replaced = given.Models, true
 	}
 	p.Compat = p.Compat.With(given.Compat)
-	c.providers = merged(c.providers, map[string]provider{r.Name: p})
+	c.providers = merged(c.providers, map[string]provider{r.Name: p.indexed()})
 	return nil
 }
 
