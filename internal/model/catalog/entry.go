@@ -27,7 +27,6 @@ type provider struct {
 	replaced          bool
 }
 
-
 // indexed returns the provider with byID made from its Models.
 func (p provider) indexed() provider {
 	p.byID = make(map[string]*entry, len(p.Models))
