@@ -11,16 +11,21 @@ import (
 	"github.com/tidwall/gjson"
 
 	"primed/jsext"
+	"primed/jsext/pi"
 	"primed/schema"
 )
 
 // Commands lists a generation's commands. Several of one name are NAME:1, NAME:2 and so on.
 func Commands(g *jsext.Generation) []schema.Command {
 	var list []schema.Command
-	for _, one := range g.Registered("command", "") {
+	registered, namesakes := g.Registered("command", ""), map[string][]*pi.Registration{}
+	for _, one := range registered {
+		namesakes[one.Name] = append(namesakes[one.Name], one)
+	}
+	for _, one := range registered {
 		command := schema.Command{Name: one.Name, Description: gjson.GetBytes(one.Info, "description").Str, Source: schema.CommandExtension, Path: one.Source, Scope: g.Scope(one.Source)}
-		if namesakes := g.Registered("command", one.Name); len(namesakes) > 1 {
-			command.Name = fmt.Sprintf("%s:%d", one.Name, slices.Index(namesakes, one)+1)
+		if same := namesakes[one.Name]; len(same) > 1 {
+			command.Name = fmt.Sprintf("%s:%d", one.Name, slices.Index(same, one)+1)
 		}
 		list = append(list, command)
 	}

@@ -106,10 +106,11 @@ func (r *runtime) describeSkills(parts prompt.Parts) prompt.Parts {
 
 // commandsWith lists the extensions' commands, and the templates and skills whose names those leave free.
 func commandsWith(g *jsext.Generation, found *resource.Set) []schema.Command {
-	own := hooks.Commands(g)
-	return append(own, slices.DeleteFunc(found.Commands(), func(c schema.Command) bool {
-		return slices.ContainsFunc(own, func(other schema.Command) bool { return other.Name == c.Name })
-	})...)
+	own, taken := hooks.Commands(g), map[string]bool{}
+	for _, c := range own {
+		taken[c.Name] = true
+	}
+	return append(own, slices.DeleteFunc(found.Commands(), func(c schema.Command) bool { return taken[c.Name] })...)
 }
 
 // guidedHooks are the extensions' hooks, with the files' part in a prompt around them.
