@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -59,7 +58,6 @@ func (l *Log) load(cwd string) ([]*schema.Entry, error) {
 	var entries []*schema.Entry
 	unclean := false
 	view := l.medium.View()
-	defer runtime.KeepAlive(ballast(view.Size()))
 	found, err := view.scan(0, func(r record) bool {
 		entries = append(entries, r.Entry)
 		l.advance(r.Entry)
@@ -97,16 +95,6 @@ func (l *Log) load(cwd string) ([]*schema.Entry, error) {
 	l.seq += recoveryGap
 	recovered := schema.OwnEntry(schema.EntryOpen, "", schema.Opening{PID: os.Getpid(), Recovered: true})
 	return append(entries, recovered), l.write([]*schema.Entry{recovered}, true)
-}
-
-// ballast tells the garbage collector that the heap is about to grow by a journal's size, which
-// spares the collections on the way there. They would find nothing to free. It is never read or written.
-func ballast(size int64) []byte {
-	const least, most = 8 << 20, 128 << 20
-	if size < least {
-		return nil
-	}
-	return make([]byte, min(size, most))
 }
 
 func now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }
