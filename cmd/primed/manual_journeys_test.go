@@ -101,7 +101,8 @@ func TestTwoAttachedClientsCarryOnThroughKilledDaemons(t *testing.T) {
 	one.Expect(0)
 	awaitOther("you are welcome")
 	for _, out := range []string{one.Stdout.String(), other.Stdout.String()} {
-		contains(t, out, "the daemon is gone", "reconnected", "half a thought\n- the text above is void")
+		contains(t, out, "the daemon is gone", "half a thought\n- the text above is void")
+		equal(t, strings.Count(out, "Ctrl-C leaves\n- reconnected\n"), strings.Count(out, "the daemon is gone")) // before what was missed
 		for _, once := range []string{"> Update the dependencies", "was interrupted", "all updated", "> thanks", "you are welcome"} {
 			equal(t, strings.Count(out, once), 1)
 		}

@@ -2,6 +2,7 @@ package attach
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -13,6 +14,8 @@ import (
 type view struct {
 	*progress.View
 	leave func(error)
+	// away says that the user has been told of a lost daemon, and not yet of the next.
+	away atomic.Bool
 
 	mu sync.Mutex
 	// questions wait for the user. The first is shown.
@@ -20,6 +23,7 @@ type view struct {
 }
 
 func (v *view) handle(event schema.Event) {
+	v.back()
 	v.Handle(event)
 	switch event.Type {
 	case schema.EventToolDecision, schema.EventToolResult:
@@ -49,7 +53,15 @@ func (v *view) lost() {
 	}
 	v.questions = nil
 	v.Discard()
+	v.away.Store(true)
 	v.Warn("the daemon is gone; waiting for the next, which `primed serve` starts. Ctrl-C leaves")
+}
+
+// back tells of the next daemon at its first sign, which may be an event that was missed.
+func (v *view) back() {
+	if v.away.Swap(false) {
+		v.Hint("reconnected")
+	}
 }
 
 func (v *view) resumed(now schema.Attachment, err error) {
@@ -57,7 +69,7 @@ func (v *view) resumed(now schema.Attachment, err error) {
 		v.leave(err)
 		return
 	}
-	v.Hint("reconnected")
+	v.back()
 	if now.Error != "" {
 		v.Fail(now.Error)
 	}
