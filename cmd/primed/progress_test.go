@@ -156,6 +156,12 @@ primed: done, 4 turns, T, 60 tokens, $0.0000, session job
 	})
 }
 
+func TestALogShowsTheOutputOfEachFailedGateOnce(t *testing.T) {
+	w := world(t)
+	_, stderr := w.Run(4, "-p", "--gate", "echo >> tries; echo try $(wc -l < tries); false", "--gate-retries", "1", "go")
+	equal(t, regexp.MustCompile(`(?m)^  \| try \d`).FindAllString(stderr, -1), []string{"  | try 1", "  | try 2"})
+}
+
 func TestNothingInALogPosesAsAWorkflowCommand(t *testing.T) {
 	const forged = "::error::a\n  ::stop-commands::b\r::warning::c ##[group]d ##vso[task.complete]\nsection_start:1:e\r\x1b[0K"
 	w := world(t)

@@ -33,6 +33,11 @@ func (v *View) Handle(event schema.Event) {
 	if v.finished {
 		return
 	}
+	// The reason for an unmet run repeats the output of its last gate.
+	if event.Type != schema.EventRunEnd || params.Get("status").Str != schema.StatusUnmet {
+		v.excerpt(v.gateOutput)
+	}
+	v.gateOutput = nil
 	switch event.Type {
 	case schema.EventRunStart:
 		v.activity = waiting
@@ -156,7 +161,7 @@ func (v *View) gateEnd(params gjson.Result) {
 	}
 	v.end(step{name: "gate", subject: glimpse(params.Get("command").Str, logColumns)}, passed, verdict)
 	if v.Level >= Steps {
-		v.excerpt(lastLines(params.Get("output").Str, excerptLines))
+		v.gateOutput = lastLines(strings.Clone(params.Get("output").Str), excerptLines)
 	}
 }
 

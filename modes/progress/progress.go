@@ -58,6 +58,8 @@ type View struct {
 	reply
 	// running has the calls and the gate in progress, the oldest first.
 	running []step
+	// gateOutput is the end of what a failed gate wrote, until the next event.
+	gateOutput []string
 	// activity is what the model is doing.
 	activity string
 	tokens   int64
