@@ -52,15 +52,15 @@ func runTests(paths []string, timeout time.Duration) error {
 	log := new(sessionFlags).newLog(at, false)
 	h := host.New(at.agentDir, at.env, log, false)
 	defer h.Close()
-	bench := h.Bench(at.cwd, at.secrets)
-	defer bench.Close()
+	harness := h.Harness(at.cwd, at.secrets)
+	defer harness.Close()
 	engine := jsext.NewEngine(jsext.Options{Log: log})
 	defer engine.Close()
 	counts := map[string]int{}
 	var unwritten error
 	for _, file := range files {
 		unwritten = cmp.Or(unwritten, show("%s", file))
-		engine.Test(ctx, jsext.TestRun{File: file, Cwd: at.cwd, Env: at.env, Secrets: at.secrets, Serve: bench.Serve, Timeout: timeout, Report: func(result jsext.TestResult) {
+		engine.Test(ctx, jsext.TestRun{File: file, Cwd: at.cwd, Env: at.env, Secrets: at.secrets, Serve: harness.Serve, Timeout: timeout, Report: func(result jsext.TestResult) {
 			counts[result.Status]++
 			unwritten = cmp.Or(unwritten, show("%s", at.secrets.Mask(describeTest(result))))
 		}})

@@ -18,7 +18,7 @@ import (
 type trial struct {
 	*client.Client
 	sessionID string
-	bench     host.Bench
+	harness   host.Harness
 
 	mu     sync.Mutex
 	faults []schema.ExtensionError
@@ -28,8 +28,8 @@ type trial struct {
 func (p place) withTrial(ctx context.Context, log zerolog.Logger, options schema.SessionOptions, use func(*trial) error) error {
 	own := newProcess(p, role{log: log, traceless: true})
 	defer own.abort()
-	t := &trial{bench: own.host.Bench(options.Cwd, p.secrets)}
-	defer t.bench.Close()
+	t := &trial{harness: own.host.Harness(options.Cwd, p.secrets)}
+	defer t.harness.Close()
 	t.Client = client.New(own.connect(), t.noteFault)
 	defer t.Close()
 	info, err := t.Create(ctx, schema.CreateParams{Defaults: schema.Defaults{SessionOptions: options, Ephemeral: new(true)}})
@@ -72,7 +72,7 @@ func (t *trial) lacking(ctx context.Context, extensions []schema.ExtensionInfo) 
 	engine := jsext.NewEngine(jsext.Options{})
 	defer engine.Close()
 	for _, extension := range extensions {
-		found, failure := engine.Unsupported(ctx, extension.Path, t.bench.Serve)
+		found, failure := engine.Unsupported(ctx, extension.Path, t.harness.Serve)
 		all, err = append(all, found...), cmp.Or(err, failure)
 	}
 	return all, err
