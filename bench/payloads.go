@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"image"
 	"image/png"
 	"math/rand/v2"
@@ -35,21 +34,7 @@ func promptEachWay(_ context.Context, s *stage, kilobytes int) (trial, error) {
 		}
 		return reply{text: finished}, nil
 	})
-	names := []string{"--print", "stdio", "socket", "WebSocket", "ACP"}
-	return func(ctx context.Context) (figures sample, err error) {
-		for i, ask := range []prompter{promptFromFile, promptOnStdio, promptOnSocket, promptOnWebSocket, promptOnACP} {
-			var got strings.Builder
-			before := childrenCPU()
-			if err := ask(ctx, s, func(piece string) { got.WriteString(piece) }); err != nil {
-				return nil, err
-			}
-			if got.String() != finished {
-				return nil, fmt.Errorf("on %s the reply is %.100q", names[i], &got)
-			}
-			figures = append(figures, millis("CPU time, "+names[i], childrenCPU()-before))
-		}
-		return figures, nil
-	}, write(filepath.Join(s.project, "prompt.txt"), s.prompt)
+	return askEachWay(s, "--print", promptFromFile, finished), write(filepath.Join(s.project, "prompt.txt"), s.prompt)
 }
 
 func promptFromFile(ctx context.Context, s *stage, onText func(string)) error {

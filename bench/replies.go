@@ -56,21 +56,26 @@ func flood(_ context.Context, s *stage, count int) (trial, error) {
 	text := strings.Join(words(count), "")
 	answer := s.model.stream(modeltest.Reply{Text: text, Pieces: count})
 	s.model.follow(func([]byte) (reply, error) { return answer, nil })
-	names := []string{"json", "stdio", "socket", "WebSocket", "ACP"}
+	return askEachWay(s, "json", promptInJSONMode, text), nil
+}
+
+// askEachWay gives the CPU time of a prompt through first, which has this name, and through each interface of the protocol.
+func askEachWay(s *stage, name string, first prompter, want string) trial {
+	names := []string{name, "stdio", "socket", "WebSocket", "ACP"}
 	return func(ctx context.Context) (figures sample, err error) {
-		for i, ask := range []prompter{promptInJSONMode, promptOnStdio, promptOnSocket, promptOnWebSocket, promptOnACP} {
+		for i, ask := range []prompter{first, promptOnStdio, promptOnSocket, promptOnWebSocket, promptOnACP} {
 			var got strings.Builder
 			before := childrenCPU()
 			if err := ask(ctx, s, func(piece string) { got.WriteString(piece) }); err != nil {
 				return nil, err
 			}
-			if got.String() != text {
-				return nil, fmt.Errorf("on %s the deltas add up to %.100q, not the reply", names[i], &got)
+			if got.String() != want {
+				return nil, fmt.Errorf("on %s the reply is %.100q", names[i], &got)
 			}
 			figures = append(figures, millis("CPU time, "+names[i], childrenCPU()-before))
 		}
 		return figures, nil
-	}, nil
+	}
 }
 
 func longThinking(_ context.Context, s *stage, count int) (trial, error) {
