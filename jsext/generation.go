@@ -132,6 +132,9 @@ func (g *Generation) Release() {
 	}
 }
 
+// NoFactory is the message of the fault of a file that has to be an extension and is not.
+const NoFactory = "it exports no factory; an extension needs: export default function (pi) { ... }"
+
 // boot loads slots into a new runtime, and marks the helpers among them. On a
 // fault it returns the slot to blame, and leaves nothing running.
 func (g *Generation) boot(ctx context.Context, slots []slot) (runtime *pi.Runtime, culprit *slot, fault *schema.ExtensionError) {
@@ -145,7 +148,7 @@ func (g *Generation) boot(ctx context.Context, slots []slot) (runtime *pi.Runtim
 		}
 		hasFactory, fault := runtime.Load(ctx, slot.path, slot.serving.Program)
 		if fault == nil && !hasFactory && slot.required {
-			fault = &schema.ExtensionError{File: slot.path, Message: "it exports no factory; an extension needs: export default function (pi) { ... }"}
+			fault = &schema.ExtensionError{File: slot.path, Message: NoFactory}
 		}
 		if fault != nil {
 			runtime.Stop(errUnloaded)

@@ -63,11 +63,14 @@ type Error struct {
 	Missing Missing
 }
 
+// TrustRemedy ends the text of an [Untrusted] error. A client that has no flags leaves it out.
+const TrustRemedy = "; use it with --trust (or for good with primed trust), or ignore it with --no-trust"
+
 // Missing names what an operation failed for want of.
 type Missing struct {
-	// What is [MissingSession], [MissingModel] or [MissingKey].
+	// What is [MissingSession], [MissingModel], [MissingKey] or [MissingFlag].
 	What string `json:"what"`
-	// Name is the session's id, or the provider whose key it is.
+	// Name is the session's id, the provider whose key it is, or the flag's name without its dashes.
 	Name string `json:"name,omitzero"`
 }
 
@@ -76,6 +79,7 @@ const (
 	MissingSession = "session"
 	MissingModel   = "model"
 	MissingKey     = "key"
+	MissingFlag    = "flag"
 )
 
 func (e *Error) Error() string { return e.Err.Error() }

@@ -9,6 +9,7 @@ import (
 
 	"primed/internal/host"
 	"primed/modes/print"
+	"primed/schema"
 )
 
 // extensionFlags are the long flags that primed does not have. Only a session can tell whether an extension does.
@@ -59,11 +60,11 @@ func (e *extensionFlags) set(name string, value any) {
 	e.values[name] = value
 }
 
-// explain adds what only the command line knows to a session's refusal of a flag. That may have come over a socket, as text.
+// explain adds what only the command line knows to a session's refusal of a flag.
 func (e *extensionFlags) explain(err error, known *pflag.FlagSet) error {
-	for name := range e.values {
-		if strings.Contains(err.Error(), host.UnknownFlag(name, "").Error()) {
-			return host.UnknownFlag(name, flagHint(known, name))
+	if missing := schema.MissingIn(err); missing.What == schema.MissingFlag && e.values[missing.Name] != nil {
+		if hint := flagHint(known, missing.Name); hint != "" {
+			return host.UnknownFlag(missing.Name, hint)
 		}
 	}
 	return err

@@ -14,5 +14,13 @@ func TestAnErrorSaysWhatIsMissing(t *testing.T) {
 	}
 	equal(t, missing("session.get", P{"sessionId": "absent"}), schema.Missing{What: schema.MissingSession, Name: "absent"})
 	equal(t, missing("session.create", P{"model": "anthropic/any", "requireModel": true}), schema.Missing{What: schema.MissingKey, Name: "anthropic"})
+	equal(t, missing("session.create", P{"flags": P{"plan": true}}), schema.Missing{What: schema.MissingFlag, Name: "plan"})
 	equal(t, missing("session.get", P{"sessionId": "?"}), schema.Missing{})
+}
+
+func TestAMistypedFlagOfAnExtensionGetsItsName(t *testing.T) {
+	w := world(t)
+	w.Install("orchard.ts", `export default (pi) => pi.registerFlag("orchard", { type: "boolean" });`)
+	_, stderr := w.Run(2, "-p", "go", "--orchad")
+	contains(t, stderr, `did you mean "--orchard"`)
 }

@@ -60,8 +60,7 @@ func (a AgentDir) Admit(p Project, choice *bool) (bool, error) {
 		return true, nil
 	}
 	if found := p.sensitive(); len(found) > 0 {
-		return false, schema.Untrusted.Errorf("the project is not trusted: %s has %s; use it with --trust (or for good with primed trust), or ignore it with --no-trust",
-			p.Dir, strings.Join(found, " and "))
+		return false, schema.Untrusted.Errorf("the project is not trusted: %s has %s%s", p.Dir, strings.Join(found, " and "), schema.TrustRemedy)
 	}
 	return false, nil
 }

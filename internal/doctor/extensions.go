@@ -71,7 +71,7 @@ func (e *exam) loadEach(ctx context.Context, known []Finding) []Finding {
 			loaded, err := e.load(ctx, config.AgentDir(e.AgentDir.State("none")), options)
 			if err == nil {
 				found[i] = describe(loaded)
-			} else if !optional[path] || !strings.Contains(err.Error(), "it exports no factory") {
+			} else if !optional[path] || !strings.Contains(err.Error(), jsext.NoFactory) {
 				found[i] = []Finding{unloadable(err)}
 			}
 		})

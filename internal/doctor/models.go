@@ -32,9 +32,6 @@ func (e *exam) defaultModel(ctx context.Context) []Finding {
 	defer registry.Close()
 	client, err := registry.Open(e.Model, model.Config{AgentDir: string(e.AgentDir), Cwd: e.Cwd, Env: e.Env, Settings: e.settings, Secrets: e.Secrets})
 	if err != nil {
-		if cause, remedy, found := strings.Cut(err.Error(), model.ErrNoModel.Error()+": "); found {
-			return []Finding{{check, Fault, cause + model.ErrNoModel.Error(), remedy}}
-		}
 		return []Finding{failed(check, Fault, err, "correct that, or choose another model with --model or defaultModel in settings.json")}
 	}
 	info := client.Info()

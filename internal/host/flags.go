@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -35,7 +36,8 @@ func checkFlags(g *jsext.Generation, given map[string]any) (map[string]any, erro
 
 // UnknownFlag is the error for a flag that nobody has. The hint, which may be empty, follows the name.
 func UnknownFlag(name, hint string) error {
-	return schema.Invalid.Errorf("unknown flag: --%s%s; neither primed nor an extension has it", name, hint)
+	err := fmt.Errorf("unknown flag: --%s%s; neither primed nor an extension has it", name, hint)
+	return &schema.Error{Kind: schema.Invalid, Err: err, Missing: schema.Missing{What: schema.MissingFlag, Name: name}}
 }
 
 func flagNames(g *jsext.Generation) (names []string) {

@@ -19,7 +19,7 @@ func oneLine(text string) string {
 	if len(start) < len(text) {
 		start += "…"
 	}
-	return strings.Join(strings.Fields(schema.StripEscapes(start, false)), " ")
+	return schema.OneLine(start)
 }
 
 // describe gives a call its title, kind and place.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"primed/schema"
 )
 
 // settleTrust asks about an untrusted project, and then creates the session. It belongs
@@ -47,7 +49,7 @@ func (s *session) settleTrust(turn context.Context) error {
 
 // askForTrust returns how far the user trusts the project. The first option, which an editor may preselect, is the safe one.
 func (s *session) askForTrust(turn context.Context, distrust error) (string, error) {
-	finding, _, _ := strings.Cut(distrust.Error(), "; use it with") // flags are no remedy here
+	finding := strings.TrimSuffix(distrust.Error(), schema.TrustRemedy)
 	text := fmt.Sprintf("primed asks because %s. These can run code as you and read your keys. Nothing of them has been used yet.", finding)
 	return s.pose(turn, "Trust the project in "+s.cwd+"?", text, []option{
 		{rejectOnce, "Go on without its extensions and settings", rejectOnce},

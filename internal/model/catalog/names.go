@@ -50,7 +50,7 @@ func (c *Catalog) Default(usable func(api string) bool) (string, error) {
 			}
 		}
 	}
-	err := fmt.Errorf("%w: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or another key that `primed models --all` names, "+
+	err := fmt.Errorf("%w; set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY or another key that `primed models --all` names, "+
 		"add a provider to %s, or play a script with --model replay/FILE%s", ErrNoModel, c.modelsPath(), c.nearMisses())
 	return "", &schema.Error{Kind: schema.Model, Err: err, Missing: schema.Missing{What: schema.MissingModel}}
 }
