@@ -47,6 +47,9 @@ func pages() map[string]func(*reader) {
 			needSandbox(r.t)
 			r.typeIn(0, flags)
 		},
+		"js-runtime.md": func(r *reader) {
+			r.excuse("interop", "needs Node.js and npm's packages; .ci/run runs it")
+		},
 		"performance.md": func(r *reader) {
 			r.excuse("go run ./bench", "takes minutes; the tests of bench/ run each workload")
 		},
@@ -183,7 +186,6 @@ func followExtensions(r *reader) {
 	listed, _ := r.Run(0, "tools")
 	contains(r.t, listed, "\ndeploy ", "\nkit ", "\nlocal ", "\nreview ")
 	lacks(r.t, listed, "draft", "legacy")
-	r.excuse("interop", "needs Node.js and npm's packages; .ci/run runs it")
 }
 
 func followGoClient(r *reader) {
