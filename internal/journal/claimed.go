@@ -69,8 +69,11 @@ func (c *claimedFile) Mark(due time.Time) error {
 	if err := makeFolder(c.store.marks); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		return err
+	// Only the name matters, and another name for an empty file costs less than a new one. Some file systems have no links.
+	if os.Link(c.store.index.lockPath(), path) != nil {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return err
+		}
 	}
 	return syncFolder(c.store.marks)
 }

@@ -65,11 +65,14 @@ func (h indexHead) add(file *os.File, id, folder string) error {
 	return err
 }
 
+// lockPath is that of a file which stays empty.
+func (x index) lockPath() string { return x.path + ".lock" }
+
 // locked runs change on the index while no other process does.
 func (x index) locked(change func(*os.File, indexHead) error) error {
 	x.turn.Lock()
 	defer x.turn.Unlock()
-	lock, err := os.OpenFile(x.path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := os.OpenFile(x.lockPath(), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return err
 	}

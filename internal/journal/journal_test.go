@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -253,4 +254,20 @@ func TestAnOwnerFindsTheJournalsThatItLeftOpenOrUnfinished(t *testing.T) {
 		check(t, err)
 		same(t, marked, want)
 	}
+}
+
+func TestMarksOutlastTheIndexAndNeedNone(t *testing.T) {
+	state := t.TempDir()
+	files := journal.NewFiles(state, "mine")
+	before, _, err := journal.Open(files, "before", "/project")
+	check(t, err)
+	check(t, before.Append(said("one")))
+	after, _, err := journal.Open(files, "after", "/project")
+	check(t, err)
+	check(t, os.Remove(filepath.Join(state, "index")))
+	check(t, os.Remove(filepath.Join(state, "index.lock")))
+	check(t, after.Append(said("one")))
+	marked, err := files.Marked()
+	check(t, err)
+	same(t, marked, []string{"after", "before"})
 }
