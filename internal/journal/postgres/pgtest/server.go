@@ -35,16 +35,16 @@ const (
 	Immediate = Mode(syscall.SIGQUIT)
 )
 
-// A Server is a PostgreSQL server with its own data. Only Database and Schema may be called concurrently.
+// A Server is a PostgreSQL server with its own data. Only Schema may be called concurrently.
 type Server struct {
 	// URL names the database "postgres", for a superuser who needs no password.
 	URL string
 
-	bin, dir  string
-	port      int
-	settings  []string
-	owner     *syscall.Credential
-	databases atomic.Int64
+	bin, dir string
+	port     int
+	settings []string
+	owner    *syscall.Credential
+	schemas  atomic.Int64
 
 	process *os.Process
 	exited  chan struct{}
@@ -221,16 +221,9 @@ func (s *Server) Close() {
 	_ = os.RemoveAll(s.dir)
 }
 
-// Database makes an empty database and returns its URL.
-func (s *Server) Database() (string, error) {
-	name := fmt.Sprint("db", s.databases.Add(1))
-	_, err := Exec(s.URL, "CREATE DATABASE "+name)
-	return s.url(name), err
-}
-
-// Schema is a cheaper Database: it returns a URL whose search_path is an empty schema.
+// Schema returns a URL whose search_path is an empty schema.
 func (s *Server) Schema() (string, error) {
-	name := fmt.Sprint("s", s.databases.Add(1))
+	name := fmt.Sprint("s", s.schemas.Add(1))
 	_, err := Exec(s.URL, "CREATE SCHEMA "+name)
 	return s.URL + "&search_path=" + name, err
 }
