@@ -148,6 +148,7 @@ func TestAURLThatNeverAnswersDelaysNeitherTheStartNorTheEnd(t *testing.T) {
 func TestAURLThatGoesAwayInACallFailsIt(t *testing.T) {
 	w, s := newWorld(t), newSite()
 	server := w.listen(s.handler(sdk.StreamableHTTPOptions{}))
+	server.Config.SetKeepAlivesEnabled(false) // so that no spare connection outlasts the listener
 	w.use(remote("web", server.URL))
 	go func() { <-s.waiting; server.Listener.Close(); server.CloseClientConnections() }()
 	defer s.close()
